@@ -1,0 +1,71 @@
+cmake_minimum_required(VERSION 3.18)
+project(mtable VERSION 0.1.0 LANGUAGES C)
+
+option(MT_WERROR "Treat compiler warnings as errors" OFF)
+option(MT_TESTS "Build the unit tests and the tools that the Python tests run" OFF)
+set(MT_SANITIZE "" CACHE STRING "Value for -fsanitize, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O3 -g")
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_GNU_SOURCE MT_VERSION="${PROJECT_VERSION}")
+# Without contraction a distance has the same bits on every processor.
+add_compile_options(-Wall -Wextra -Wshadow -Wvla -Wstrict-prototypes -Wmissing-prototypes
+                    -ffp-contract=off -fno-math-errno)
+if(MT_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(MT_SANITIZE)
+  add_compile_options(-O1 -fsanitize=${MT_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${MT_SANITIZE})
+endif()
+include_directories(include src)
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(BASE REQUIRED IMPORTED_TARGET json-c libutf8proc libxxhash)
+pkg_check_modules(GEOS REQUIRED IMPORTED_TARGET geos)
+pkg_check_modules(CODECS REQUIRED IMPORTED_TARGET libzstd snappy liblz4 zlib libbrotlidec)
+pkg_check_modules(CRYPTO REQUIRED IMPORTED_TARGET libcrypto)
+pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
+pkg_check_modules(PCRE REQUIRED IMPORTED_TARGET libpcre2-8)
+pkg_check_modules(SERVER REQUIRED IMPORTED_TARGET libnghttp2 libevent_core libevent_pthreads
+                  libprotobuf-c)
+
+# One library for each folder of src/, linked only to the layers that it may use.
+function(mt_layer name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.c)
+  add_library(mt_${name} STATIC ${sources})
+  target_link_libraries(mt_${name} PUBLIC ${ARGN})
+endfunction()
+
+mt_layer(base PkgConfig::BASE Threads::Threads m)
+mt_layer(model mt_base PkgConfig::GEOS)
+mt_layer(store mt_base)
+mt_layer(codec mt_model mt_store PkgConfig::CODECS PkgConfig::CRYPTO)
+mt_layer(filter mt_model PkgConfig::PCRE)
+
+if(MT_TESTS)
+  enable_testing()
+  pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+  # The folder of a test or tool names the layer that it links.
+  file(GLOB programs CONFIGURE_DEPENDS tests/unit/*/*.c tests/tools/*/*.c)
+  foreach(source ${programs})
+    get_filename_component(name ${source} NAME_WE)
+    get_filename_component(folder ${source} DIRECTORY)
+    get_filename_component(layer ${folder} NAME)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} mt_${layer})
+    set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY tests)
+    if(name MATCHES "^test_")
+      target_link_libraries(${name} PkgConfig::CMOCKA)
+      add_test(NAME ${name} COMMAND ${name})
+    endif()
+  endforeach()
+endif()

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <stdint.h>
+#include <time.h>
+
+/* A Milvus timestamp is Unix milliseconds above this many bits of counter. */
+enum { MT_TIMESTAMP_COUNTER_BITS = 18 };
+
+static inline int64_t mt_clock_ms(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+static inline int64_t mt_unix_ms(void)
+{
+    return mt_clock_ms(CLOCK_REALTIME);
+}
+
+static inline int64_t mt_steady_ms(void)
+{
+    return mt_clock_ms(CLOCK_MONOTONIC);
+}

@@ -1,0 +1,131 @@
+#include "base/json.h"
+
+#include <ctype.h>
+#include <limits.h>
+
+#include "base/buffer.h"
+#include "base/text.h"
+
+static bool overflows(mt_bytes number)
+{
+    bool negative = number.data[0] == '-';
+    mt_bytes limit = mt_text(negative ? "-9223372036854775808" : "18446744073709551615");
+    if (number.size < limit.size)
+        return false;
+    for (size_t i = negative; i < number.size; i++)
+        if (!isdigit(number.data[i]))
+            return false;
+    return number.size > limit.size || mt_bytes_compare(number, limit) > 0;
+}
+
+/* Copies the text for json-c, with ".0" after each integer that it would clamp. */
+static mt_code screen(mt_bytes text, mt_buffer *out, mt_err *err)
+{
+    size_t copied = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        uint8_t c = text.data[i];
+        if (c == '"') {
+            for (i++; i < text.size && text.data[i] != '"'; i++)
+                i += text.data[i] == '\\';
+        } else if (c == 'N' || c == 'I' || c == 'i' || c == '\'' || c == '\0') {
+            return mt_fail(err, MT_ECORRUPT, "invalid JSON at byte %zu: unexpected character", i);
+        } else if (c == '-' || isdigit(c)) {
+            size_t start = i;
+            while (i + 1 < text.size && text.data[i + 1] &&
+                   strchr("0123456789.eE+-", text.data[i + 1]))
+                i++;
+            if (overflows((mt_bytes){text.data + start, i + 1 - start})) {
+                mt_buffer_add(out, text.data + copied, i + 1 - copied);
+                mt_buffer_add(out, ".0", 2);
+                copied = i + 1;
+            }
+        }
+    }
+    mt_buffer_add(out, text.data + copied, text.size - copied);
+    mt_buffer_add_byte(out, '\0'); /* Tells json-c that a final number is complete. */
+    return mt_buffer_check(out, err);
+}
+
+mt_code mt_json_parse(mt_bytes text, json_object **out, mt_err *err)
+{
+    *out = NULL;
+    if (text.size == 0)
+        return mt_fail(err, MT_ECORRUPT, "invalid JSON: it is empty");
+    if (text.size > INT_MAX / 2)
+        return mt_fail(err, MT_ETOOLARGE, "JSON of more than 1 GiB");
+
+    mt_buffer screened = {0};
+    json_tokener *tokener = json_tokener_new_ex(MT_JSON_MAX_DEPTH);
+    mt_code rc = tokener ? screen(text, &screened, err) : mt_out_of_memory(err);
+    if (!rc) {
+        json_tokener_set_flags(tokener, JSON_TOKENER_STRICT | JSON_TOKENER_VALIDATE_UTF8);
+        *out = json_tokener_parse_ex(tokener, (const char *)screened.data, (int)screened.size);
+        enum json_tokener_error error = json_tokener_get_error(tokener);
+        size_t end = json_tokener_get_parse_end(tokener);
+        if (error != json_tokener_success)
+            rc = mt_fail(err, MT_ECORRUPT, "invalid JSON at byte %zu: %s", end,
+                         end + 1 >= screened.size ? "it is cut short"
+                                                  : json_tokener_error_desc(error));
+    }
+    if (tokener)
+        json_tokener_free(tokener);
+    mt_buffer_free(&screened);
+    return rc;
+}
+
+const char *mt_json_print(json_object *value)
+{
+    return json_object_to_json_string_ext(value,
+                                          JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE);
+}
+
+static bool same_key(const char *a, const char *b)
+{
+    for (;; a++, b++) {
+        a += strspn(a, "_-");
+        b += strspn(b, "_-");
+        if (tolower((unsigned char)*a) != tolower((unsigned char)*b))
+            return false;
+        if (!*a)
+            return true;
+    }
+}
+
+json_object *mt_json_member(json_object *object, const char *key)
+{
+    if (!json_object_is_type(object, json_type_object))
+        return NULL;
+    json_object_iter member;
+    json_object_object_foreachC(object, member)
+    {
+        if (same_key(member.key, key))
+            return member.val;
+    }
+    return NULL;
+}
+
+static const char *digits(json_object *value)
+{
+    bool plain_string = json_object_is_type(value, json_type_string) &&
+                        strlen(json_object_get_string(value)) == mt_json_text(value).size;
+    return plain_string || json_object_is_type(value, json_type_int) ? json_object_get_string(value)
+                                                                     : NULL;
+}
+
+bool mt_json_int64(json_object *value, int64_t *out)
+{
+    return mt_parse_int64(digits(value), out);
+}
+
+bool mt_json_uint64(json_object *value, uint64_t *out)
+{
+    return mt_parse_uint64(digits(value), out);
+}
+
+mt_bytes mt_json_text(json_object *value)
+{
+    if (!json_object_is_type(value, json_type_string))
+        return (mt_bytes){0};
+    return (mt_bytes){(const uint8_t *)json_object_get_string(value),
+                      (size_t)json_object_get_string_len(value)};
+}

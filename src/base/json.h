@@ -1,0 +1,26 @@
+/* json-c, made strict: alone it accepts NaN and clamps integers that overflow. */
+#pragma once
+
+#include <json-c/json.h>
+
+#include "base/error.h"
+
+enum { MT_JSON_MAX_DEPTH = 128 };
+
+/* Parses one whole document. The caller releases *out with json_object_put; the document `null`
+ * gives NULL. Integers past 64 bits become doubles. Fails with MT_ECORRUPT. */
+mt_code mt_json_parse(mt_bytes text, json_object **out, mt_err *err);
+
+/* Borrows compact text from value, or gives NULL when memory runs out. */
+const char *mt_json_print(json_object *value);
+
+/* A member whose key matches ignoring case, '_' and '-', as writers of protobuf's JSON spell keys
+ * in several ways. NULL if absent or null, or if object is no object. */
+json_object *mt_json_member(json_object *object, const char *key);
+
+/* True for an integer that fits, or a string that holds one. Never passes through a double. */
+bool mt_json_int64(json_object *value, int64_t *out);
+bool mt_json_uint64(json_object *value, uint64_t *out);
+
+/* Borrows a string's bytes; empty for other types. */
+mt_bytes mt_json_text(json_object *value);

@@ -1,0 +1,76 @@
+#include "base/text.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <utf8proc.h>
+
+bool mt_ends_with(const char *string, const char *suffix)
+{
+    size_t length = strlen(string), suffix_length = strlen(suffix);
+    return length >= suffix_length && strcmp(string + length - suffix_length, suffix) == 0;
+}
+
+bool mt_text_is_utf8(mt_bytes text)
+{
+    for (size_t i = 0; i < text.size;) {
+        if (text.data[i] < 0x80) {
+            i++;
+            continue;
+        }
+        utf8proc_int32_t point;
+        utf8proc_ssize_t length = utf8proc_iterate(text.data + i, text.size - i, &point);
+        if (length <= 0)
+            return false;
+        i += (size_t)length;
+    }
+    return true;
+}
+
+size_t mt_text_printable(mt_bytes text, char *out, size_t capacity)
+{
+    size_t used = 0;
+    for (size_t i = 0; i < text.size;) {
+        utf8proc_int32_t point;
+        utf8proc_ssize_t length = utf8proc_iterate(text.data + i, text.size - i, &point);
+        char piece[8] = {0};
+        if (length > 0 && utf8proc_category(point) != UTF8PROC_CATEGORY_CC) {
+            memcpy(piece, text.data + i, (size_t)length);
+        } else {
+            length = 1;
+            if (text.data[i] == '\n' || text.data[i] == '\t')
+                memcpy(piece, text.data[i] == '\n' ? "\\n" : "\\t", 3);
+            else
+                snprintf(piece, sizeof piece, "\\x%02x", text.data[i]);
+        }
+        size_t piece_length = strlen(piece);
+        if (used + piece_length >= capacity)
+            break;
+        memcpy(out + used, piece, piece_length + 1);
+        used += piece_length;
+        i += (size_t)length;
+    }
+    out[used] = '\0';
+    return used;
+}
+
+bool mt_parse_int64(const char *text, int64_t *out)
+{
+    if (!text || !isdigit((unsigned char)text[*text == '-']))
+        return false;
+    char *end;
+    errno = 0;
+    *out = strtoll(text, &end, 10);
+    return !errno && !*end;
+}
+
+bool mt_parse_uint64(const char *text, uint64_t *out)
+{
+    if (!text || !isdigit((unsigned char)*text))
+        return false;
+    char *end;
+    errno = 0;
+    *out = strtoull(text, &end, 10);
+    return !errno && !*end;
+}

@@ -1,0 +1,222 @@
+#include "model/column.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/bitset.h"
+#include "base/memory.h"
+#include "model/type.h"
+
+static const size_t MOST_BYTES = SIZE_MAX / 32;
+
+/* Whole words, so that filters can read the bits 64 at a time. */
+static size_t validity_bytes(size_t rows)
+{
+    return 8 * mt_bits_words(rows);
+}
+
+static size_t data_size(const mt_column *column)
+{
+    if (column->layout == MT_LAYOUT_FIXED)
+        return column->rows * column->width;
+    return column->layout == MT_LAYOUT_BYTES && column->offsets
+               ? (size_t)column->offsets[column->rows]
+               : 0;
+}
+
+bool mt_column_nest(mt_column *column)
+{
+    mt_column *child = malloc(sizeof *child);
+    if (!child)
+        return false;
+    *child = *column;
+    *column = (mt_column){.layout = MT_LAYOUT_LIST, .child = child};
+    return true;
+}
+
+bool mt_column_init(mt_column *column, const mt_field *field)
+{
+    bool list = field->type == MT_ARRAY || field->type == MT_ARRAY_OF_VECTOR;
+    *column =
+        mt_column_of_width(mt_type_width(list ? field->element_type : field->type, field->dim));
+    return !list || mt_column_nest(column);
+}
+
+void mt_column_free(mt_column *column)
+{
+    if (!column->borrowed) {
+        if (column->child)
+            mt_column_free(column->child);
+        free(column->child);
+        free(column->valid);
+        free(column->offsets);
+        free(column->data);
+    }
+    *column = (mt_column){0};
+}
+
+void mt_column_clear(mt_column *column)
+{
+    for (; column; column = column->child) {
+        free(column->valid);
+        column->valid = NULL;
+        column->rows = 0;
+    }
+}
+
+static bool reserve_rows(mt_column *column, size_t rows)
+{
+    if (rows <= column->row_capacity && column->row_capacity)
+        return true;
+    if (column->borrowed)
+        return false;
+    size_t capacity = MT_MAX(rows, 2 * column->row_capacity + 1);
+    if (column->layout != MT_LAYOUT_FIXED) {
+        int64_t *offsets = realloc(column->offsets, (capacity + 1) * sizeof *offsets);
+        if (!offsets)
+            return false;
+        offsets[0] = 0;
+        column->offsets = offsets;
+    }
+    if (column->valid) {
+        size_t had = validity_bytes(column->row_capacity), size = validity_bytes(capacity);
+        uint8_t *valid = realloc(column->valid, size);
+        if (!valid)
+            return false;
+        memset(valid + had, 0xff, size - had);
+        column->valid = valid;
+    }
+    column->row_capacity = capacity;
+    return true;
+}
+
+static bool reserve_data(mt_column *column, size_t size)
+{
+    if (size <= column->data_capacity && column->data)
+        return true;
+    if (column->borrowed)
+        return false;
+    size_t capacity = MT_MAX(size, 2 * column->data_capacity + 1);
+    uint8_t *data = column->data ? realloc(column->data, capacity) : mt_alloc_aligned(capacity);
+    if (!data)
+        return false;
+    column->data = data;
+    column->data_capacity = capacity;
+    return true;
+}
+
+bool mt_column_reserve(mt_column *column, size_t rows, size_t bytes)
+{
+    if (column->layout == MT_LAYOUT_FIXED && __builtin_mul_overflow(rows, column->width, &bytes))
+        return false;
+    return rows < MOST_BYTES && bytes < MOST_BYTES && reserve_rows(column, column->rows + rows) &&
+           (column->layout == MT_LAYOUT_LIST || reserve_data(column, data_size(column) + bytes));
+}
+
+bool mt_column_set_null(mt_column *column, size_t row)
+{
+    if (!column->valid) {
+        size_t size = validity_bytes(column->row_capacity);
+        if (column->borrowed || !(column->valid = malloc(size)))
+            return false;
+        memset(column->valid, 0xff, size);
+    }
+    column->valid[row / 8] &= (uint8_t) ~(1U << (row % 8));
+    return true;
+}
+
+bool mt_column_add_null(mt_column *column)
+{
+    if (!mt_column_reserve(column, 1, 0) || !mt_column_set_null(column, column->rows))
+        return false;
+    if (column->layout == MT_LAYOUT_FIXED)
+        memset(column->data + data_size(column), 0, column->width);
+    else
+        column->offsets[column->rows + 1] = column->offsets[column->rows];
+    column->rows++;
+    return true;
+}
+
+bool mt_column_add(mt_column *column, mt_bytes value)
+{
+    if (!mt_column_reserve(column, 1, value.size))
+        return false;
+    size_t end = data_size(column);
+    if (value.size)
+        memcpy(column->data + end, value.data, value.size);
+    column->rows++;
+    if (column->layout == MT_LAYOUT_BYTES)
+        column->offsets[column->rows] = (int64_t)(end + value.size);
+    return true;
+}
+
+bool mt_column_add_int(mt_column *column, int64_t value)
+{
+    return mt_column_add(column, (mt_bytes){(const uint8_t *)&value, column->width});
+}
+
+bool mt_column_end_list(mt_column *column)
+{
+    if (!mt_column_reserve(column, 1, 0))
+        return false;
+    column->offsets[++column->rows] = (int64_t)column->child->rows;
+    return true;
+}
+
+bool mt_column_add_rows(mt_column *column, const mt_column *from, size_t first, size_t count)
+{
+    if (count == 0)
+        return mt_column_reserve(column, 0, 0);
+    bool fixed = column->layout == MT_LAYOUT_FIXED;
+    size_t start = fixed ? first * from->width : (size_t)from->offsets[first];
+    size_t size = fixed ? count * from->width : (size_t)from->offsets[first + count] - start;
+    if (!mt_column_reserve(column, count, size))
+        return false;
+
+    if (column->layout != MT_LAYOUT_LIST)
+        memcpy(column->data + data_size(column), from->data + start, size);
+    else if (!mt_column_add_rows(column->child, from->child, start, size))
+        return false;
+    if (!fixed) {
+        int64_t *offsets = column->offsets + column->rows, shift = offsets[0] - (int64_t)start;
+        for (size_t i = 1; i <= count; i++)
+            offsets[i] = from->offsets[first + i] + shift;
+    }
+    for (size_t i = 0; from->valid && i < count; i++)
+        if (mt_column_is_null(from, first + i) && !mt_column_set_null(column, column->rows + i))
+            return false;
+    column->rows += count;
+    return true;
+}
+
+mt_column mt_column_slice(const mt_column *column, size_t first, size_t count)
+{
+    mt_column slice = *column;
+    slice.rows = count;
+    slice.borrowed = true;
+    slice.row_capacity = slice.data_capacity = 0;
+    if (slice.valid)
+        slice.valid += first / 8;
+    if (slice.offsets)
+        slice.offsets += first;
+    else if (slice.data)
+        slice.data += first * slice.width;
+    return slice;
+}
+
+mt_column mt_column_window(const mt_column *column, size_t first, size_t count)
+{
+    return (mt_column){.layout = MT_LAYOUT_FIXED,
+                       .width = column->width,
+                       .data = column->data + first * column->width,
+                       .row_capacity = count,
+                       .data_capacity = count * column->width,
+                       .borrowed = true};
+}
+
+size_t mt_column_memory(const mt_column *column)
+{
+    return data_size(column) + (column->offsets ? (column->rows + 1) * sizeof(int64_t) : 0) +
+           (column->valid ? validity_bytes(column->rows) : 0) +
+           (column->child ? mt_column_memory(column->child) : 0);
+}

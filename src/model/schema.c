@@ -1,0 +1,133 @@
+#include "model/schema.h"
+
+#include "base/text.h"
+#include "model/type.h"
+
+const mt_field *mt_schema_field(const mt_schema *schema, const char *name)
+{
+    for (size_t i = 0; i < schema->field_count; i++)
+        if (strcmp(schema->fields[i].name, name) == 0)
+            return &schema->fields[i];
+    return NULL;
+}
+
+const mt_field *mt_schema_field_by_id(const mt_schema *schema, int64_t id)
+{
+    for (size_t i = 0; i < schema->field_count; i++)
+        if (schema->fields[i].id == id)
+            return &schema->fields[i];
+    return NULL;
+}
+
+const mt_field *mt_schema_key(const mt_schema *schema)
+{
+    for (size_t i = 0; i < schema->field_count; i++)
+        if (schema->fields[i].primary)
+            return &schema->fields[i];
+    return NULL;
+}
+
+const mt_field *mt_schema_dynamic_field(const mt_schema *schema)
+{
+    for (size_t i = 0; i < schema->field_count; i++)
+        if (schema->fields[i].dynamic)
+            return &schema->fields[i];
+    return NULL;
+}
+
+mt_code mt_field_set_dim(mt_field *field, mt_err *err)
+{
+    field->dim = 0;
+    if (!mt_type_is_dense_vector(field->type) && field->type != MT_ARRAY_OF_VECTOR)
+        return MT_OK;
+    int64_t dim;
+    if (!mt_parse_int64(mt_pairs_get(field->type_params, "dim"), &dim) || dim < 1 ||
+        dim > MT_MAX_DIM)
+        return mt_fail(err, MT_EPARAM, "field %s needs a dim from 1 to %d", field->name,
+                       MT_MAX_DIM);
+    field->dim = (size_t)dim;
+    return MT_OK;
+}
+
+const char *mt_pairs_get(mt_pairs pairs, const char *key)
+{
+    for (size_t i = pairs.count; i-- > 0;)
+        if (strcmp(pairs.items[i].key, key) == 0)
+            return pairs.items[i].value;
+    return NULL;
+}
+
+static bool includes(mt_pairs all, mt_pairs part)
+{
+    for (size_t i = 0; i < part.count; i++) {
+        const char *value = mt_pairs_get(all, part.items[i].key);
+        if (!value || strcmp(value, part.items[i].value) != 0)
+            return false;
+    }
+    return true;
+}
+
+bool mt_pairs_equal(mt_pairs a, mt_pairs b)
+{
+    return includes(a, b) && includes(b, a);
+}
+
+mt_pairs mt_pairs_with(mt_arena *arena, mt_pairs pairs, const char *key, const char *value)
+{
+    mt_pair *items = MT_NEW(arena, mt_pair, pairs.count + 1);
+    size_t count = 0;
+    for (size_t i = 0; items && i < pairs.count; i++)
+        if (!key || strcmp(pairs.items[i].key, key) != 0)
+            items[count++] = (mt_pair){mt_arena_string(arena, pairs.items[i].key),
+                                       mt_arena_string(arena, pairs.items[i].value)};
+    if (items && value)
+        items[count++] = (mt_pair){mt_arena_string(arena, key), mt_arena_string(arena, value)};
+    return (mt_pairs){items, arena->failed ? 0 : count};
+}
+
+mt_pairs mt_pairs_copy(mt_arena *arena, mt_pairs pairs)
+{
+    return mt_pairs_with(arena, pairs, NULL, NULL);
+}
+
+mt_field mt_field_copy(mt_arena *arena, const mt_field *field)
+{
+    mt_field copy = *field;
+    copy.name = mt_arena_string(arena, field->name);
+    copy.description = mt_arena_string(arena, field->description);
+    copy.external_field = mt_arena_string(arena, field->external_field);
+    copy.type_params = mt_pairs_copy(arena, field->type_params);
+    if (copy.default_value.kind == MT_VALUE_TEXT)
+        copy.default_value.text.data = (uint8_t *)mt_arena_text(arena, field->default_value.text);
+    return copy;
+}
+
+static const mt_field *copy_fields(mt_arena *arena, const mt_field *fields, size_t count)
+{
+    mt_field *copies = MT_NEW(arena, mt_field, count);
+    for (size_t i = 0; copies && i < count; i++)
+        copies[i] = mt_field_copy(arena, &fields[i]);
+    return copies;
+}
+
+mt_schema mt_schema_copy(mt_arena *arena, const mt_schema *schema)
+{
+    mt_schema copy = *schema;
+    copy.name = mt_arena_string(arena, schema->name);
+    copy.description = mt_arena_string(arena, schema->description);
+    copy.fields = copy_fields(arena, schema->fields, schema->field_count);
+
+    mt_struct_field *structs = MT_NEW(arena, mt_struct_field, schema->struct_count);
+    for (size_t i = 0; structs && i < schema->struct_count; i++) {
+        structs[i] = schema->structs[i];
+        structs[i].name = mt_arena_string(arena, structs[i].name);
+        structs[i].members = copy_fields(arena, structs[i].members, structs[i].member_count);
+    }
+    copy.structs = structs;
+
+    const char **functions = MT_NEW(arena, const char *, schema->function_names.count);
+    for (size_t i = 0; functions && i < schema->function_names.count; i++)
+        functions[i] = mt_arena_string(arena, schema->function_names.items[i]);
+    copy.function_names.items = functions;
+    return copy;
+}

@@ -1,0 +1,39 @@
+/* Looking things up in schemas, and copying them. */
+#pragma once
+
+#include "base/arena.h"
+
+enum {
+    MT_TIMESTAMP_FIELD_ID = 1,
+    MT_FIRST_USER_FIELD_ID = 100,
+    /* Fields that only the target has start here, clear of any ID that a source will use. */
+    MT_FIRST_TARGET_FIELD_ID = 1000000,
+    MT_MAX_DIM = 262144, /* Milvus's limit for binary vectors; other types stop at 32,768. */
+};
+
+#define MT_VIRTUAL_KEY_NAME "__virtual_pk__"
+
+/* These give NULL if there is no such field. */
+const mt_field *mt_schema_field(const mt_schema *schema, const char *name);
+const mt_field *mt_schema_field_by_id(const mt_schema *schema, int64_t id);
+const mt_field *mt_schema_key(const mt_schema *schema);
+const mt_field *mt_schema_dynamic_field(const mt_schema *schema);
+
+static inline bool mt_field_is_virtual_key(const mt_field *field)
+{
+    return field->primary && field->id == MT_FIRST_TARGET_FIELD_ID;
+}
+
+/* Sets field->dim from its type parameters, where its type has a dimension. */
+mt_code mt_field_set_dim(mt_field *field, mt_err *err);
+
+/* Deep copies. A failure shows in arena->failed. */
+mt_pairs mt_pairs_copy(mt_arena *arena, mt_pairs pairs);
+mt_field mt_field_copy(mt_arena *arena, const mt_field *field);
+mt_schema mt_schema_copy(mt_arena *arena, const mt_schema *schema);
+
+/* A copy with the key set to the value, or without the key if the value is NULL. */
+mt_pairs mt_pairs_with(mt_arena *arena, mt_pairs pairs, const char *key, const char *value);
+
+/* Ignores order. */
+bool mt_pairs_equal(mt_pairs a, mt_pairs b);

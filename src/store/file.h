@@ -1,0 +1,19 @@
+/* What the stores on local disk share. Errors name `address`, which is how the caller knows the
+ * file at `path`. */
+#pragma once
+
+#include "store/store.h"
+
+/* Reports errno. */
+mt_code mt_file_error(const char *address, mt_err *err);
+
+mt_code mt_file_stat(const char *path, const char *address, mt_arena *arena, mt_object *out,
+                     mt_err *err);
+mt_code mt_file_read(const char *path, const mt_object *object, uint64_t offset, size_t size,
+                     void *out, mt_err *err);
+
+/* Like mkdir -p, and durable. New folders are private to the user. */
+mt_code mt_file_make_folders(const char *path, mt_err *err);
+
+/* Makes a folder's entries durable. */
+mt_code mt_file_sync_folder(const char *path, mt_err *err);

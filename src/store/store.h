@@ -1,0 +1,60 @@
+/* Where bytes live. A source's store is only read; the data directory's is also written.
+ *
+ * Every call is thread-safe. Errors name the address. */
+#pragma once
+
+#include "base/arena.h"
+
+/* One version of one file. */
+typedef struct {
+    const char *address;
+    const char *etag; /* Changes when the content does. */
+    uint64_t size;
+} mt_object;
+
+typedef struct mt_store {
+    const struct mt_store_ops *ops; /* An implementation embeds this struct first. */
+} mt_store;
+
+struct mt_store_ops {
+    mt_code (*stat)(mt_store *, const char *address, mt_arena *, mt_object *out, mt_err *);
+    /* The range lies within the object. Fails if the object is no longer that version. */
+    mt_code (*read)(mt_store *, const mt_object *, uint64_t offset, size_t size, void *out,
+                    mt_err *);
+    /* The one name of an address that may have several, as a path does through links. */
+    mt_code (*resolve)(mt_store *, const char *address, mt_arena *, const char **out, mt_err *);
+    /* Durable on return. The file is not yet in use, so a failure may leave part of it. */
+    mt_code (*put)(mt_store *, const char *address, mt_bytes content, mt_err *);
+    /* Removes every file under the folder for which keep is false, and folders left empty. */
+    mt_code (*sweep)(mt_store *, const char *folder, bool (*keep)(void *, const char *address),
+                     void *context, mt_err *);
+    void (*close)(mt_store *);
+};
+
+mt_code mt_store_stat(mt_store *store, const char *address, mt_arena *arena, mt_object *out,
+                      mt_err *err);
+
+/* Reads exactly size bytes. A range past the object's end is MT_ECORRUPT. */
+mt_code mt_store_read(mt_store *store, const mt_object *object, uint64_t offset, size_t size,
+                      void *out, mt_err *err);
+
+/* Reads a whole object into the arena, unless it is larger than limit. */
+mt_code mt_store_read_all(mt_store *store, const mt_object *object, uint64_t limit, mt_arena *arena,
+                          mt_bytes *out, mt_err *err);
+
+/* mt_store_stat and mt_store_read_all in one. */
+mt_code mt_store_get(mt_store *store, const char *address, uint64_t limit, mt_arena *arena,
+                     mt_bytes *out, mt_err *err);
+
+/* Accepts NULL. */
+void mt_store_close(mt_store *store);
+
+/* Reads local files by absolute path, but only those that, with links followed, lie under one of
+ * the allowed folders. */
+mt_code mt_local_store_open(mt_names allowed, mt_store **out, mt_err *err);
+
+/* Reads and writes files by paths relative to a folder that mtable owns. */
+mt_code mt_folder_store_open(const char *folder, mt_store **out, mt_err *err);
+
+/* Like a folder store, but gone when closed. */
+mt_code mt_memory_store_open(mt_store **out, mt_err *err);
