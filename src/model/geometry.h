@@ -1,10 +1,17 @@
-/* Geometry values, which are stored as WKB, to and from WKT. Thread-safe. */
+/* Geometry values, which are stored as WKB, to and from WKT. Thread-safe.
+ * After a failure `out` holds what it held before. */
 #pragma once
 
 #include "base/buffer.h"
 
-/* Appends WKT as Milvus spells it, "POINT (42 42)", with digits that read back exactly. */
+enum { MT_GEOMETRY_MAX_DEPTH = 32 };
+
+/* Appends WKT as Milvus spells it, "POINT (42 42)", with digits that read back exactly.
+ * Fails with MT_ECORRUPT. */
 mt_code mt_geometry_to_text(mt_bytes wkb, mt_buffer *out, mt_err *err);
 
-/* Appends little-endian WKB. */
+/* Appends little-endian WKB. Fails with MT_EPARAM. */
 mt_code mt_geometry_from_text(mt_bytes wkt, mt_buffer *out, mt_err *err);
+
+/* True if mt_geometry_to_text would accept it. GEOS recurses without limit, so ask this first. */
+bool mt_geometry_is_well_formed(mt_bytes wkb);
