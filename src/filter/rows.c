@@ -1,0 +1,222 @@
+/* Tests that look at one row at a time: strings, JSON, arrays and geometries. */
+#include <stdlib.h>
+
+#include "base/bitset.h"
+#include "filter/run.h"
+
+typedef enum { NO, YES, UNKNOWN } verdict;
+
+/* One test's pass over one block. */
+typedef struct {
+    const mt_node *test;
+    mt_block *block;
+    mt_code code; /* A failure sticks, and ends the pass. */
+    mt_regex_matcher *matcher;
+    mt_spatial *spatial;
+    uint16_t
+        *seen_in; /* For each item of the set, the last row of the block that had it, from 1. */
+} pass;
+
+static mt_bytes json_at(const mt_subject *subject, mt_block *block, size_t row)
+{
+    return mt_json_walk(mt_column_bytes(&block->columns[subject->column], row), subject->path,
+                        &block->scratch);
+}
+
+static void array_at(const mt_subject *subject, const mt_column *column, size_t row, mt_datum *out)
+{
+    size_t first = (size_t)column->offsets[row], end = (size_t)column->offsets[row + 1];
+    if (!subject->path.count) {
+        out->value.kind = MT_VALUE_LIST;
+        out->items = MT_ITEMS_IN_COLUMN;
+        out->elements.column = column->child;
+        out->elements.type = subject->field->element_type;
+        out->elements.next = first;
+        out->elements.end = end;
+    } else if (subject->path.steps[0].index < end - first) {
+        out->value = mt_value_at(column->child, subject->field->element_type,
+                                 first + subject->path.steps[0].index);
+    } else {
+        out->value.kind = MT_VALUE_NULL;
+    }
+}
+
+static mt_value length_of(mt_datum *list)
+{
+    if (list->value.kind != MT_VALUE_LIST)
+        return (mt_value){.kind = MT_VALUE_NULL};
+    if (list->items == MT_ITEMS_IN_COLUMN)
+        return mt_value_int((int64_t)(list->elements.end - list->elements.next));
+    int64_t length = 0;
+    while (mt_json_next_item(&list->json).size)
+        length++;
+    return mt_value_int(length);
+}
+
+static void take_step(const mt_subject *subject, mt_datum *datum)
+{
+    mt_value *value = &datum->value;
+    if (subject->step == MT_STEP_LENGTH) {
+        *value = length_of(datum);
+    } else if (subject->step == MT_STEP_ARITHMETIC) {
+        *value = mt_value_compute(subject->op, value, &subject->operand);
+        if (subject->type == MT_FLOAT && value->kind == MT_VALUE_REAL)
+            value->real = (float)value->real;
+    } else if (value->kind == MT_VALUE_INT) {
+        value->integer = mt_timestamp_add_months(value->integer, subject->interval.months);
+    }
+}
+
+MT_INLINED void fetch(const mt_subject *subject, mt_block *block, size_t row, mt_datum *out)
+{
+    const mt_column *column = &block->columns[subject->column];
+    out->items = MT_ITEMS_IN_VALUE;
+    if (subject->field->type == MT_JSON)
+        mt_datum_of_json(json_at(subject, block, row), &block->scratch, out);
+    else if (subject->field->type == MT_ARRAY)
+        array_at(subject, column, row, out);
+    else
+        out->value = mt_value_at(column, subject->type, row);
+    if (subject->step)
+        take_step(subject, out);
+}
+
+static inline verdict judge_null(pass *p, size_t row)
+{
+    const mt_subject *subject = &p->test->subject;
+    if (mt_column_is_null(&p->block->columns[subject->column], row))
+        return YES;
+    if (subject->field->type == MT_JSON)
+        return !mt_json_has_content(json_at(subject, p->block, row));
+    mt_datum element;
+    fetch(subject, p->block, row, &element);
+    return element.value.kind == MT_VALUE_NULL;
+}
+
+static inline verdict judge_bound(const mt_value *value, const mt_bound *bound, mt_order inside)
+{
+    if (bound->value.kind == MT_VALUE_NULL)
+        return YES;
+    mt_order order = mt_value_order(value, &bound->value);
+    if (order == MT_INCOMPARABLE)
+        return UNKNOWN;
+    return order == inside || (order == MT_EQUAL && bound->inclusive);
+}
+
+static inline verdict judge_range(pass *p, size_t row)
+{
+    mt_datum datum;
+    fetch(&p->test->subject, p->block, row, &datum);
+    verdict low = judge_bound(&datum.value, &p->test->range.low, MT_GREATER);
+    return low == YES ? judge_bound(&datum.value, &p->test->range.high, MT_LESS) : low;
+}
+
+/* As an `or` of equalities: without a match, an item of another type leaves the answer unknown. */
+static inline verdict judge_member(pass *p, size_t row)
+{
+    const mt_set *set = &p->test->set;
+    mt_datum datum;
+    fetch(&p->test->subject, p->block, row, &datum);
+    if (datum.value.kind == MT_VALUE_NULL)
+        return UNKNOWN;
+    if (mt_set_find(set, &datum, &p->block->scratch) != SIZE_MAX)
+        return YES;
+    return set->families & ~mt_family_of(&datum.value) ? UNKNOWN : NO;
+}
+
+static inline verdict judge_fields(pass *p, size_t row)
+{
+    const mt_subject *left = &p->test->subject, *right = p->test->fields.other;
+    mt_value a = mt_value_at(&p->block->columns[left->column], left->type, row);
+    mt_value b = mt_value_at(&p->block->columns[right->column], right->type, row);
+    return (mt_value_order(&a, &b) & p->test->fields.orders) != 0;
+}
+
+static inline verdict judge_pattern(pass *p, size_t row)
+{
+    mt_datum datum;
+    fetch(&p->test->subject, p->block, row, &datum);
+    if (datum.value.kind != MT_VALUE_TEXT)
+        return UNKNOWN;
+    if (p->test->kind == MT_NODE_LIKE)
+        return mt_like_matches(p->test->like, datum.value.text);
+    bool found;
+    p->code = mt_regex_search(p->test->regex, p->matcher, datum.value.text, &found, p->block->err);
+    return found;
+}
+
+static inline verdict judge_contains(pass *p, size_t row)
+{
+    const mt_set *set = &p->test->set;
+    mt_datum list, item;
+    fetch(&p->test->subject, p->block, row, &list);
+    if (list.value.kind != MT_VALUE_LIST)
+        return UNKNOWN;
+    uint16_t mark = (uint16_t)(row - p->block->first + 1);
+    size_t missing = p->seen_in ? set->count : 1;
+    while (missing && mt_datum_next(&list, &p->block->scratch, &item)) {
+        size_t place = mt_set_find(set, &item, &p->block->scratch);
+        if (place == SIZE_MAX || (p->seen_in && p->seen_in[place] == mark))
+            continue;
+        if (p->seen_in)
+            p->seen_in[place] = mark;
+        missing--;
+    }
+    return !missing;
+}
+
+static inline verdict judge_spatial(pass *p, size_t row)
+{
+    mt_bytes wkb = mt_column_bytes(&p->block->columns[p->test->subject.column], row);
+    bool holds;
+    p->code = mt_spatial_holds(p->spatial, wkb, &holds, p->block->err);
+    return holds;
+}
+
+/* Inlined with its judge, so that each kind of test gets a loop of its own. */
+MT_INLINED void sift(pass *p, verdict (*judge)(pass *, size_t), bool truth, uint64_t *bits)
+{
+    for (size_t word = 0; word < mt_bits_words(p->block->rows); word++) {
+        size_t first = p->block->first + word * 64;
+        uint64_t kept = 0;
+        for (uint64_t left = bits[word]; left && !p->code; left &= left - 1) {
+            int bit = __builtin_ctzll(left);
+            kept |= (uint64_t)(judge(p, first + bit) == (truth ? YES : NO)) << bit;
+        }
+        bits[word] = kept;
+    }
+}
+
+static mt_code begin(pass *p)
+{
+    const mt_node *test = p->test;
+    if (test->kind == MT_NODE_SPATIAL)
+        return mt_spatial_open(&test->spatial, &p->spatial, p->block->err);
+    if ((test->kind == MT_NODE_REGEX && !(p->matcher = mt_regex_matcher_new())) ||
+        (test->kind == MT_NODE_CONTAINS_ALL &&
+         !(p->seen_in = calloc(test->set.count + 1, sizeof *p->seen_in))))
+        return mt_out_of_memory(p->block->err);
+    return MT_OK;
+}
+
+mt_code mt_narrow_by_rows(const mt_node *test, bool truth, mt_block *block, uint64_t *bits)
+{
+    pass p = {.test = test, .block = block};
+    p.code = begin(&p);
+    switch (test->kind) {
+    case MT_NODE_IS_NULL: sift(&p, judge_null, truth, bits); break;
+    case MT_NODE_RANGE: sift(&p, judge_range, truth, bits); break;
+    case MT_NODE_MEMBER: sift(&p, judge_member, truth, bits); break;
+    case MT_NODE_FIELDS: sift(&p, judge_fields, truth, bits); break;
+    case MT_NODE_LIKE:
+    case MT_NODE_REGEX: sift(&p, judge_pattern, truth, bits); break;
+    case MT_NODE_CONTAINS_ANY:
+    case MT_NODE_CONTAINS_ALL: sift(&p, judge_contains, truth, bits); break;
+    case MT_NODE_SPATIAL: sift(&p, judge_spatial, truth, bits); break;
+    default: break;
+    }
+    mt_regex_matcher_free(p.matcher);
+    mt_spatial_close(p.spatial);
+    free(p.seen_in);
+    return p.code;
+}

@@ -1,0 +1,143 @@
+/* Open addressing, at most half full. */
+#include "filter/set.h"
+
+#include "base/bitset.h"
+#include "base/hash.h"
+#include "filter/filter.h"
+
+/* A bitmap may take as much room as the table does, or this much. */
+enum { SMALL_BITMAP_BITS = 4096 };
+
+typedef struct mt_set_slot {
+    uint64_t hash;
+    size_t place; /* Among the items, from 1; 0 in a free slot. */
+} slot;
+
+/* One to one, so that equal hashes mean equal integers. */
+static uint64_t hash_int(const mt_set *set, int64_t value)
+{
+    return mt_scramble((uint64_t)value ^ set->seed);
+}
+
+static uint64_t hash_of(const mt_set *set, const mt_datum *datum, int levels, mt_buffer *scratch)
+{
+    const mt_value *value = &datum->value;
+    uint64_t hash = set->seed;
+    switch (value->kind) {
+    case MT_VALUE_BOOL: return hash_int(set, value->boolean);
+    case MT_VALUE_INT: return hash_int(set, value->integer);
+    case MT_VALUE_TEXT: return XXH3_64bits_withSeed(value->text.data, value->text.size, set->seed);
+    case MT_VALUE_REAL:
+        if (mt_real_fits_int(value->real) && (double)(int64_t)value->real == value->real)
+            return hash_int(set, (int64_t)value->real);
+        memcpy(&hash, &value->real, sizeof hash);
+        return hash_int(set, (int64_t)hash);
+    case MT_VALUE_LIST:
+        for (mt_datum list = *datum, item; levels && mt_datum_next(&list, scratch, &item);)
+            hash = mt_scramble(hash + hash_of(set, &item, levels - 1, scratch));
+        return hash;
+    default: return hash;
+    }
+}
+
+/* Recurses no deeper than the constant nests. */
+static bool equals(const mt_value *constant, const mt_datum *datum, mt_buffer *scratch)
+{
+    if (constant->kind != MT_VALUE_LIST || datum->value.kind != MT_VALUE_LIST)
+        return mt_value_order(constant, &datum->value) == MT_EQUAL;
+    mt_datum list = *datum, item;
+    for (size_t i = 0; i < constant->list.count; i++)
+        if (!mt_datum_next(&list, scratch, &item) ||
+            !equals(&constant->list.items[i], &item, scratch))
+            return false;
+    return !mt_datum_next(&list, scratch, &item);
+}
+
+/* The slot that holds the datum, or the free one where it belongs. */
+static slot *probe(const mt_set *set, const mt_datum *datum, mt_buffer *scratch, uint64_t *hash)
+{
+    *hash = hash_of(set, datum, MT_FILTER_MAX_DEPTH, scratch);
+    for (size_t i = *hash;; i++) {
+        slot *at = &set->slots[i & set->slot_mask];
+        if (!at->place || (at->hash == *hash && equals(&set->items[at->place - 1], datum, scratch)))
+            return at;
+    }
+}
+
+static void add_bitmap(mt_set *set, mt_arena *arena)
+{
+    int64_t lowest = INT64_MAX, highest = INT64_MIN;
+    for (size_t i = 0; i < set->count; i++) {
+        if (set->items[i].kind != MT_VALUE_INT)
+            return;
+        lowest = MT_MIN(lowest, set->items[i].integer);
+        highest = MT_MAX(highest, set->items[i].integer);
+    }
+    uint64_t reach = (uint64_t)highest - (uint64_t)lowest;
+    if (set->count < 2 || reach >= MT_MAX(SMALL_BITMAP_BITS, 8 * sizeof(slot) * set->slot_mask))
+        return;
+    set->lowest = (uint64_t)lowest;
+    set->span = reach + 1;
+    set->bitmap = MT_NEW(arena, uint64_t, mt_bits_words(set->span + 1));
+    for (size_t i = 0; set->bitmap && i < set->count; i++)
+        mt_bits_set(set->bitmap, (uint64_t)set->items[i].integer - set->lowest);
+}
+
+void mt_set_build(mt_set *set, uint64_t seed, mt_arena *arena)
+{
+    size_t given = set->count, capacity = 1;
+    /* A sparse table spares most misses a second probe, and costs little while it is small. */
+    while (capacity < given * (given < 4096 ? 8 : 2))
+        capacity *= 2;
+    if (!(set->slots = MT_NEW(arena, slot, capacity)))
+        return;
+    set->slot_mask = capacity - 1;
+    set->seed = seed;
+    set->count = 0;
+    mt_buffer unused = {0}; /* Only JSON needs scratch. */
+    for (size_t i = 0; i < given; i++) {
+        mt_datum item = {.value = set->items[i]};
+        uint64_t hash;
+        slot *at = probe(set, &item, &unused, &hash);
+        if (at->place)
+            continue;
+        set->items[set->count++] = item.value;
+        set->families |= mt_family_of(&item.value);
+        *at = (slot){hash, set->count};
+    }
+    add_bitmap(set, arena);
+}
+
+size_t mt_set_find(const mt_set *set, const mt_datum *datum, mt_buffer *scratch)
+{
+    if (!(set->families & mt_family_of(&datum->value)))
+        return SIZE_MAX;
+    if (set->count == 1)
+        return equals(set->items, datum, scratch) ? 0 : SIZE_MAX;
+    uint64_t hash;
+    return probe(set, datum, scratch, &hash)->place - 1;
+}
+
+uint64_t mt_set_test_ints(const mt_set *set, const int64_t values[64])
+{
+    uint64_t found = 0;
+    if (set->bitmap) {
+        for (size_t i = 0; i < 64; i++) {
+            uint64_t bit = (uint64_t)values[i] - set->lowest;
+            found |= (uint64_t)mt_bits_get(set->bitmap, MT_MIN(bit, set->span)) << i;
+        }
+        return found;
+    }
+    uint64_t hashes[64];
+    for (size_t i = 0; i < 64; i++) {
+        hashes[i] = hash_int(set, values[i]);
+        __builtin_prefetch(&set->slots[hashes[i] & set->slot_mask]);
+    }
+    for (size_t i = 0; i < 64; i++) {
+        size_t at = hashes[i] & set->slot_mask;
+        while (set->slots[at].place && set->slots[at].hash != hashes[i])
+            at = (at + 1) & set->slot_mask;
+        found |= (uint64_t)(set->slots[at].place != 0) << i;
+    }
+    return found;
+}

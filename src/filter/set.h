@@ -1,0 +1,42 @@
+/* The constants of an `in` or a containment test. Immutable once built. */
+#pragma once
+
+#include "base/arena.h"
+#include "filter/datum.h"
+
+typedef struct {
+    mt_value *items; /* Distinct, in the order of their first mention. */
+    size_t count;
+    unsigned families; /* Of the items; see mt_family_of. */
+    uint64_t seed;
+    struct mt_set_slot *slots;
+    size_t slot_mask;
+    /* Where all items are integers that lie close together: a bit for each from `lowest` on, and
+     * a clear one at `span`. */
+    uint64_t *bitmap;
+    uint64_t lowest, span;
+} mt_set;
+
+/* A bit that values share if they can be compared. */
+static inline unsigned mt_family_of(const mt_value *value)
+{
+    return 1U << (value->kind == MT_VALUE_REAL ? MT_VALUE_INT : value->kind);
+}
+
+/* Spreads every bit of the input over the output (SplitMix64's finaliser). */
+static inline uint64_t mt_scramble(uint64_t bits)
+{
+    bits = (bits ^ bits >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
+    bits = (bits ^ bits >> 27) * UINT64_C(0x94d049bb133111eb);
+    return bits ^ bits >> 31;
+}
+
+/* Indexes set->items, and drops repeats from them. A seed that clients cannot guess keeps them
+ * from choosing items that collide. A failure shows in the arena. */
+void mt_set_build(mt_set *set, uint64_t seed, mt_arena *arena);
+
+/* The place among the items of the one that equals the datum, or SIZE_MAX. */
+size_t mt_set_find(const mt_set *set, const mt_datum *datum, mt_buffer *scratch);
+
+/* Bit i says whether values[i] is in a set of integers. */
+uint64_t mt_set_test_ints(const mt_set *set, const int64_t values[64]);
