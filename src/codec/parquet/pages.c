@@ -1,0 +1,219 @@
+#include "codec/parquet/pages.h"
+
+#include <inttypes.h>
+#include <zlib.h>
+
+enum { USUAL_HEADER_SIZE = 256 };
+
+/* A header as the file gives it. A missing number is negative. */
+typedef struct {
+    int32_t type, uncompressed_size, stored_size, values, encoding;
+    int32_t definition_encoding, repetition_encoding, definition_size, repetition_size;
+    int32_t described_type; /* The kind of page whose details the header holds. */
+    uint32_t crc;
+    bool has_crc, is_compressed;
+} page_header;
+
+void mt_parquet_pages_seek(mt_parquet_pages *pages, size_t group)
+{
+    const mt_parquet_extent *extent = mt_parquet_extent_at(pages->file, pages->leaf, group);
+    pages->group = group;
+    pages->position = extent->offset;
+    pages->chunk_end = extent->offset + extent->stored_size;
+}
+
+void mt_parquet_pages_free(mt_parquet_pages *pages)
+{
+    mt_buffer_free(&pages->window);
+}
+
+/* Where a read from start should stop: at the end of a chunk if it can, so no page is split. */
+static uint64_t plan_read(const mt_parquet_pages *pages, uint64_t start)
+{
+    uint64_t limit = start + MT_PARQUET_READ_SIZE, end = pages->chunk_end;
+    if (end >= limit)
+        return limit;
+    for (size_t group = pages->group + 1; group < pages->end_group; group++) {
+        const mt_parquet_extent *next = mt_parquet_extent_at(pages->file, pages->leaf, group);
+        if (next->offset < end || next->offset - end > MT_PARQUET_READ_GAP ||
+            next->offset + next->stored_size > limit)
+            break;
+        end = next->offset + next->stored_size;
+    }
+    return end;
+}
+
+/* Starts the window at the position, keeping what it already holds from there on. */
+static mt_code slide_window(mt_parquet_pages *pages, size_t kept, size_t size, mt_err *err)
+{
+    mt_buffer *window = &pages->window;
+    if (kept)
+        memmove(window->data, window->data + window->size - kept, kept);
+    window->size = kept;
+    pages->window_start = pages->position;
+    uint64_t start = pages->position + kept;
+    size_t more = MT_MAX(plan_read(pages, start), pages->position + size) - start;
+    void *room = mt_buffer_extend(window, more);
+    if (!room)
+        return mt_out_of_memory(err);
+    return mt_store_read(pages->file->store, &pages->file->object, start, more, room, err);
+}
+
+/* Borrows the chunk from the position on: at least size bytes, which the chunk must have. */
+static mt_code peek(mt_parquet_pages *pages, size_t size, mt_bytes *out, mt_err *err)
+{
+    size_t chunk_left = pages->chunk_end - pages->position;
+    if (!pages->file->store) {
+        *out = (mt_bytes){pages->file->content.data + pages->position, chunk_left};
+        return MT_OK;
+    }
+    uint64_t window_end = pages->window_start + pages->window.size;
+    bool inside = pages->position >= pages->window_start && pages->position <= window_end;
+    size_t held = inside ? window_end - pages->position : 0;
+    if (held < size)
+        MT_TRY(slide_window(pages, held, size, err));
+    size_t skipped = pages->position - pages->window_start;
+    *out =
+        (mt_bytes){pages->window.data + skipped, MT_MIN(pages->window.size - skipped, chunk_left)};
+    return MT_OK;
+}
+
+static void parse_details(mt_thrift field, int32_t type, page_header *header)
+{
+    header->described_type = type;
+    while (mt_thrift_next(&field)) {
+        if (field.id == DATA_VALUES)
+            header->values = mt_thrift_i32(&field);
+        else if (field.id == DATA_ENCODING)
+            header->encoding = mt_thrift_i32(&field);
+        else if (field.id == DATA_DEFINITION_ENCODING && type == PAGE_DATA)
+            header->definition_encoding = mt_thrift_i32(&field);
+        else if (field.id == DATA_REPETITION_ENCODING && type == PAGE_DATA)
+            header->repetition_encoding = mt_thrift_i32(&field);
+        else
+            mt_thrift_skip(&field);
+    }
+}
+
+static void parse_details_v2(mt_thrift field, page_header *header)
+{
+    header->described_type = PAGE_DATA_V2;
+    while (mt_thrift_next(&field)) {
+        switch (field.id) {
+        case DATA_V2_VALUES: header->values = mt_thrift_i32(&field); break;
+        case DATA_V2_ENCODING: header->encoding = mt_thrift_i32(&field); break;
+        case DATA_V2_DEFINITION_SIZE: header->definition_size = mt_thrift_i32(&field); break;
+        case DATA_V2_REPETITION_SIZE: header->repetition_size = mt_thrift_i32(&field); break;
+        case DATA_V2_IS_COMPRESSED: header->is_compressed = mt_thrift_bool(&field); break;
+        default: mt_thrift_skip(&field);
+        }
+    }
+}
+
+static page_header parse_header(mt_cursor *cursor)
+{
+    page_header header = {.type = -1,
+                          .uncompressed_size = -1,
+                          .stored_size = -1,
+                          .values = -1,
+                          .encoding = -1,
+                          .definition_encoding = -1,
+                          .repetition_encoding = -1,
+                          .described_type = -1,
+                          .is_compressed = true};
+    for (mt_thrift field = mt_thrift_at(cursor); mt_thrift_next(&field);) {
+        switch (field.id) {
+        case HEADER_TYPE: header.type = mt_thrift_i32(&field); break;
+        case HEADER_UNCOMPRESSED_SIZE: header.uncompressed_size = mt_thrift_i32(&field); break;
+        case HEADER_STORED_SIZE: header.stored_size = mt_thrift_i32(&field); break;
+        case HEADER_CRC:
+            header.crc = (uint32_t)mt_thrift_i32(&field);
+            header.has_crc = true;
+            break;
+        case HEADER_DATA: parse_details(mt_thrift_struct(&field), PAGE_DATA, &header); break;
+        case HEADER_DICTIONARY:
+            parse_details(mt_thrift_struct(&field), PAGE_DICTIONARY, &header);
+            break;
+        case HEADER_DATA_V2: parse_details_v2(mt_thrift_struct(&field), &header); break;
+        default: mt_thrift_skip(&field);
+        }
+    }
+    return header;
+}
+
+/* A header does not give its own size, so one that fails to parse is tried with more bytes. */
+static mt_code take_header(mt_parquet_pages *pages, page_header *out, mt_err *err)
+{
+    size_t most = MT_MIN(pages->chunk_end - pages->position, MT_PARQUET_MAX_PAGE_HEADER_SIZE);
+    if (most == 0)
+        return mt_fail(err, MT_ECORRUPT, "the chunk ends before its last value");
+    for (mt_bytes bytes = {0}; bytes.size < most;) {
+        MT_TRY(peek(pages, MT_MIN(2 * bytes.size + USUAL_HEADER_SIZE, most), &bytes, err));
+        bytes.size = MT_MIN(bytes.size, most);
+        mt_cursor cursor = mt_cursor_over(bytes);
+        *out = parse_header(&cursor);
+        if (!cursor.bad && out->type >= 0 && out->uncompressed_size >= 0 && out->stored_size >= 0) {
+            pages->position += bytes.size - cursor.left;
+            return MT_OK;
+        }
+    }
+    return mt_fail(err, MT_ECORRUPT, "the page header at %" PRIu64 " is garbled", pages->position);
+}
+
+static mt_code take_stored(mt_parquet_pages *pages, const page_header *header, mt_bytes *out,
+                           mt_err *err)
+{
+    size_t size = (size_t)header->stored_size;
+    int32_t largest = MT_MAX(header->stored_size, header->uncompressed_size);
+    if (largest > MT_PARQUET_MAX_PAGE_SIZE)
+        return mt_fail(err, MT_ECORRUPT, "a page of %" PRId32 " bytes is over the limit of %d",
+                       largest, MT_PARQUET_MAX_PAGE_SIZE);
+    if (size > pages->chunk_end - pages->position)
+        return mt_fail(err, MT_ECORRUPT, "the page at %" PRIu64 " runs past the end of its chunk",
+                       pages->position);
+    MT_TRY(peek(pages, size, out, err));
+    out->size = size;
+    if (header->has_crc && crc32_z(0, out->data, size) != header->crc)
+        return mt_fail(err, MT_ECORRUPT, "the page at %" PRIu64 " fails its checksum",
+                       pages->position);
+    pages->position += size;
+    return MT_OK;
+}
+
+static mt_code describe_page(const page_header *header, mt_bytes stored, mt_compression codec,
+                             mt_parquet_page *out, mt_err *err)
+{
+    if (header->described_type != header->type || header->values < 0)
+        return mt_fail(err, MT_ECORRUPT, "a page header does not describe its page");
+    if (header->values > MT_PARQUET_MAX_PAGE_VALUES)
+        return mt_fail(err, MT_ECORRUPT, "a page of %" PRId32 " values is over the limit of %d",
+                       header->values, MT_PARQUET_MAX_PAGE_VALUES);
+    *out = (mt_parquet_page){.type = header->type,
+                             .encoding = header->encoding,
+                             .definition_encoding = header->definition_encoding,
+                             .repetition_encoding = header->repetition_encoding,
+                             .values = (size_t)header->values,
+                             .codec = header->is_compressed ? codec : MT_COMPRESSION_NONE};
+    mt_cursor cursor = mt_cursor_over(stored);
+    out->repetitions = mt_take_bytes(&cursor, (uint64_t)header->repetition_size);
+    out->definitions = mt_take_bytes(&cursor, (uint64_t)header->definition_size);
+    size_t levels_size = stored.size - cursor.left;
+    if (cursor.bad || levels_size > (size_t)header->uncompressed_size)
+        return mt_fail(err, MT_ECORRUPT, "a page's levels are larger than the page");
+    out->body = (mt_bytes){cursor.next, cursor.left};
+    out->size = (size_t)header->uncompressed_size - levels_size;
+    return mt_decompress_check(out->codec, out->body.size, out->size, err);
+}
+
+mt_code mt_parquet_pages_next(mt_parquet_pages *pages, mt_parquet_page *out, mt_err *err)
+{
+    page_header header;
+    mt_bytes stored;
+    do { /* The format lets readers pass over other kinds of page. */
+        MT_TRY(take_header(pages, &header, err));
+        MT_TRY(take_stored(pages, &header, &stored, err));
+    } while (header.type != PAGE_DATA && header.type != PAGE_DATA_V2 &&
+             header.type != PAGE_DICTIONARY);
+    mt_compression codec = mt_parquet_extent_at(pages->file, pages->leaf, pages->group)->codec;
+    return describe_page(&header, stored, codec, out, err);
+}

@@ -1,0 +1,39 @@
+/* Walks the pages of one leaf over a run of row groups, reading the file through a window. */
+#pragma once
+
+#include "codec/compression.h"
+#include "codec/parquet/file.h"
+
+enum {
+    /* A read is no larger, unless one page is. */
+    MT_PARQUET_READ_SIZE = 4 << 20,
+    /* Chunks this close are read together. Arrow 17 puts metadata after each, bounds included. */
+    MT_PARQUET_READ_GAP = 16 << 10,
+};
+
+typedef struct {
+    int32_t type, encoding;
+    int32_t definition_encoding, repetition_encoding; /* Version 1 keeps its levels in the body. */
+    mt_bytes definitions, repetitions;                /* Version 2 keeps them outside. */
+    size_t values;
+    mt_compression codec;
+    mt_bytes body;
+    size_t size; /* Of the body once decompressed; plausible for the codec. */
+} mt_parquet_page;
+
+/* Starts with the first three members set and the rest zero. */
+typedef struct {
+    const mt_parquet *file;
+    size_t leaf, end_group;
+    size_t group;
+    uint64_t position, chunk_end;
+    mt_buffer window;
+    uint64_t window_start;
+} mt_parquet_pages;
+
+void mt_parquet_pages_seek(mt_parquet_pages *pages, size_t group);
+
+/* The chunk's next data or dictionary page, with its checksum verified. Its bytes last until the
+ * next call. Having none left is MT_ECORRUPT. */
+mt_code mt_parquet_pages_next(mt_parquet_pages *pages, mt_parquet_page *out, mt_err *err);
+void mt_parquet_pages_free(mt_parquet_pages *pages);
