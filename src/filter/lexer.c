@@ -91,7 +91,7 @@ bool mt_is_keyword(mt_bytes text, const char *word)
     bool lower = true, upper = true;
     size_t i = 0;
     for (; word[i] && (lower || upper); i++) {
-        lower &= byte_at(text, i) == word[i];
+        lower &= byte_at(text, i) == (uint8_t)word[i];
         upper &= byte_at(text, i) == (word[i] >= 'a' ? word[i] - 'a' + 'A' : word[i]);
     }
     return (lower || upper) && i == text.size;
@@ -151,7 +151,7 @@ static void scan_word(mt_bytes rest, mt_token *token)
 static mt_code scan_symbol(mt_bytes rest, mt_token *token, mt_err *err)
 {
     for (size_t i = 0; i < MT_COUNT(SYMBOLS); i++) {
-        const char *text = SYMBOLS[i].text;
+        const uint8_t *text = (const uint8_t *)SYMBOLS[i].text;
         if (rest.data[0] == text[0] && (!text[1] || byte_at(rest, 1) == text[1])) {
             spell(&SYMBOLS[i], token);
             return MT_OK;

@@ -1,5 +1,4 @@
-/* The grammar, by precedence climbing. Chains and lists are loops, so only nesting uses the stack.
- */
+/* The grammar, by precedence climbing. Chains and lists are loops; only nesting recurses. */
 #include "filter/compiler.h"
 
 enum { EXCERPT_BYTES = 40 };

@@ -10,11 +10,11 @@ typedef enum { NO, YES, UNKNOWN } verdict;
 typedef struct {
     const mt_node *test;
     mt_block *block;
-    mt_code code; /* A failure sticks, and ends the pass. */
+    const mt_column *column; /* The subject's. */
+    mt_code code;            /* A failure sticks, and ends the pass. */
     mt_regex_matcher *matcher;
     mt_spatial *spatial;
-    uint16_t
-        *seen_in; /* For each item of the set, the last row of the block that had it, from 1. */
+    uint16_t *seen_in; /* By item of the set: the block's last row to have it, from 1. */
 } pass;
 
 static mt_bytes json_at(const mt_subject *subject, mt_block *block, size_t row)
@@ -84,7 +84,7 @@ MT_INLINED void fetch(const mt_subject *subject, mt_block *block, size_t row, mt
 static inline verdict judge_null(pass *p, size_t row)
 {
     const mt_subject *subject = &p->test->subject;
-    if (mt_column_is_null(&p->block->columns[subject->column], row))
+    if (mt_column_is_null(p->column, row))
         return YES;
     if (subject->field->type == MT_JSON)
         return !mt_json_has_content(json_at(subject, p->block, row));
@@ -127,7 +127,7 @@ static inline verdict judge_member(pass *p, size_t row)
 static inline verdict judge_fields(pass *p, size_t row)
 {
     const mt_subject *left = &p->test->subject, *right = p->test->fields.other;
-    mt_value a = mt_value_at(&p->block->columns[left->column], left->type, row);
+    mt_value a = mt_value_at(p->column, left->type, row);
     mt_value b = mt_value_at(&p->block->columns[right->column], right->type, row);
     return (mt_value_order(&a, &b) & p->test->fields.orders) != 0;
 }
@@ -145,29 +145,63 @@ static inline verdict judge_pattern(pass *p, size_t row)
     return found;
 }
 
+/* How many more of the set's items a list must show before the test is true. */
+MT_INLINED size_t items_needed(const pass *p)
+{
+    return p->seen_in ? p->test->set.count : 1;
+}
+
+/* True if the place is that of an item which the row has not shown before. */
+MT_INLINED bool is_new_item(pass *p, size_t row, size_t place)
+{
+    if (place == SIZE_MAX || !p->seen_in)
+        return place != SIZE_MAX;
+    uint16_t mark = (uint16_t)(row - p->block->first + 1), before = p->seen_in[place];
+    p->seen_in[place] = mark;
+    return before != mark;
+}
+
 static inline verdict judge_contains(pass *p, size_t row)
 {
-    const mt_set *set = &p->test->set;
     mt_datum list, item;
     fetch(&p->test->subject, p->block, row, &list);
     if (list.value.kind != MT_VALUE_LIST)
         return UNKNOWN;
-    uint16_t mark = (uint16_t)(row - p->block->first + 1);
-    size_t missing = p->seen_in ? set->count : 1;
-    while (missing && mt_datum_next(&list, &p->block->scratch, &item)) {
-        size_t place = mt_set_find(set, &item, &p->block->scratch);
-        if (place == SIZE_MAX || (p->seen_in && p->seen_in[place] == mark))
-            continue;
-        if (p->seen_in)
-            p->seen_in[place] = mark;
-        missing--;
-    }
-    return !missing;
+    size_t needed = items_needed(p);
+    while (needed && mt_datum_next(&list, &p->block->scratch, &item))
+        needed -= is_new_item(p, row, mt_set_find(&p->test->set, &item, &p->block->scratch));
+    return !needed;
+}
+
+/* The next three spare the commonest tests the detour through a datum. */
+
+static inline verdict judge_array_contains(pass *p, size_t row)
+{
+    const mt_set *set = &p->test->set;
+    const mt_column *elements = p->column->child;
+    size_t needed = items_needed(p), end = (size_t)p->column->offsets[row + 1];
+    for (size_t i = (size_t)p->column->offsets[row]; needed && i < end; i++)
+        if (!mt_column_is_null(elements, i))
+            needed -= is_new_item(p, row,
+                                  elements->layout == MT_LAYOUT_BYTES
+                                      ? mt_set_find_text(set, mt_column_bytes(elements, i))
+                                      : mt_set_find_int(set, mt_column_int(elements, i)));
+    return !needed;
+}
+
+static inline verdict judge_string_member(pass *p, size_t row)
+{
+    return mt_set_find_text(&p->test->set, mt_column_bytes(p->column, row)) != SIZE_MAX;
+}
+
+static inline verdict judge_string_like(pass *p, size_t row)
+{
+    return mt_like_matches(p->test->like, mt_column_bytes(p->column, row));
 }
 
 static inline verdict judge_spatial(pass *p, size_t row)
 {
-    mt_bytes wkb = mt_column_bytes(&p->block->columns[p->test->subject.column], row);
+    mt_bytes wkb = mt_column_bytes(p->column, row);
     bool holds;
     p->code = mt_spatial_holds(p->spatial, wkb, &holds, p->block->err);
     return holds;
@@ -187,6 +221,39 @@ MT_INLINED void sift(pass *p, verdict (*judge)(pass *, size_t), bool truth, uint
     }
 }
 
+static bool sift_directly(pass *p, bool truth, uint64_t *bits)
+{
+    const mt_field *field = p->test->subject.field;
+    mt_node_kind kind = p->test->kind;
+    if (mt_type_is_string(field->type) && kind == MT_NODE_MEMBER)
+        sift(p, judge_string_member, truth, bits);
+    else if (mt_type_is_string(field->type) && kind == MT_NODE_LIKE)
+        sift(p, judge_string_like, truth, bits);
+    else if (field->type == MT_ARRAY &&
+             (kind == MT_NODE_CONTAINS_ANY || kind == MT_NODE_CONTAINS_ALL) &&
+             (mt_type_is_string(field->element_type) || mt_type_is_integer(field->element_type)))
+        sift(p, judge_array_contains, truth, bits);
+    else
+        return false;
+    return true;
+}
+
+static void sift_through_datums(pass *p, bool truth, uint64_t *bits)
+{
+    switch (p->test->kind) {
+    case MT_NODE_IS_NULL: sift(p, judge_null, truth, bits); break;
+    case MT_NODE_RANGE: sift(p, judge_range, truth, bits); break;
+    case MT_NODE_MEMBER: sift(p, judge_member, truth, bits); break;
+    case MT_NODE_FIELDS: sift(p, judge_fields, truth, bits); break;
+    case MT_NODE_LIKE:
+    case MT_NODE_REGEX: sift(p, judge_pattern, truth, bits); break;
+    case MT_NODE_CONTAINS_ANY:
+    case MT_NODE_CONTAINS_ALL: sift(p, judge_contains, truth, bits); break;
+    case MT_NODE_SPATIAL: sift(p, judge_spatial, truth, bits); break;
+    default: break;
+    }
+}
+
 static mt_code begin(pass *p)
 {
     const mt_node *test = p->test;
@@ -201,20 +268,10 @@ static mt_code begin(pass *p)
 
 mt_code mt_narrow_by_rows(const mt_node *test, bool truth, mt_block *block, uint64_t *bits)
 {
-    pass p = {.test = test, .block = block};
+    pass p = {.test = test, .block = block, .column = &block->columns[test->subject.column]};
     p.code = begin(&p);
-    switch (test->kind) {
-    case MT_NODE_IS_NULL: sift(&p, judge_null, truth, bits); break;
-    case MT_NODE_RANGE: sift(&p, judge_range, truth, bits); break;
-    case MT_NODE_MEMBER: sift(&p, judge_member, truth, bits); break;
-    case MT_NODE_FIELDS: sift(&p, judge_fields, truth, bits); break;
-    case MT_NODE_LIKE:
-    case MT_NODE_REGEX: sift(&p, judge_pattern, truth, bits); break;
-    case MT_NODE_CONTAINS_ANY:
-    case MT_NODE_CONTAINS_ALL: sift(&p, judge_contains, truth, bits); break;
-    case MT_NODE_SPATIAL: sift(&p, judge_spatial, truth, bits); break;
-    default: break;
-    }
+    if (!sift_directly(&p, truth, bits))
+        sift_through_datums(&p, truth, bits);
     mt_regex_matcher_free(p.matcher);
     mt_spatial_close(p.spatial);
     free(p.seen_in);

@@ -19,6 +19,11 @@ static uint64_t hash_int(const mt_set *set, int64_t value)
     return mt_scramble((uint64_t)value ^ set->seed);
 }
 
+static uint64_t hash_text(const mt_set *set, mt_bytes text)
+{
+    return XXH3_64bits_withSeed(text.data, text.size, set->seed);
+}
+
 static uint64_t hash_of(const mt_set *set, const mt_datum *datum, int levels, mt_buffer *scratch)
 {
     const mt_value *value = &datum->value;
@@ -26,7 +31,7 @@ static uint64_t hash_of(const mt_set *set, const mt_datum *datum, int levels, mt
     switch (value->kind) {
     case MT_VALUE_BOOL: return hash_int(set, value->boolean);
     case MT_VALUE_INT: return hash_int(set, value->integer);
-    case MT_VALUE_TEXT: return XXH3_64bits_withSeed(value->text.data, value->text.size, set->seed);
+    case MT_VALUE_TEXT: return hash_text(set, value->text);
     case MT_VALUE_REAL:
         if (mt_real_fits_int(value->real) && (double)(int64_t)value->real == value->real)
             return hash_int(set, (int64_t)value->real);
@@ -118,6 +123,34 @@ size_t mt_set_find(const mt_set *set, const mt_datum *datum, mt_buffer *scratch)
     return probe(set, datum, scratch, &hash)->place - 1;
 }
 
+static inline size_t find_int_by_hash(const mt_set *set, uint64_t hash)
+{
+    size_t at = hash & set->slot_mask;
+    while (set->slots[at].place && set->slots[at].hash != hash)
+        at = (at + 1) & set->slot_mask;
+    return set->slots[at].place - 1;
+}
+
+size_t mt_set_find_int(const mt_set *set, int64_t value)
+{
+    if (set->count == 1)
+        return set->items->integer == value ? 0 : SIZE_MAX;
+    return find_int_by_hash(set, hash_int(set, value));
+}
+
+size_t mt_set_find_text(const mt_set *set, mt_bytes text)
+{
+    if (set->count == 1)
+        return mt_bytes_equal(set->items->text, text) ? 0 : SIZE_MAX;
+    uint64_t hash = hash_text(set, text);
+    for (size_t i = hash;; i++) {
+        const slot *at = &set->slots[i & set->slot_mask];
+        if (!at->place ||
+            (at->hash == hash && mt_bytes_equal(set->items[at->place - 1].text, text)))
+            return at->place - 1;
+    }
+}
+
 uint64_t mt_set_test_ints(const mt_set *set, const int64_t values[64])
 {
     uint64_t found = 0;
@@ -133,11 +166,7 @@ uint64_t mt_set_test_ints(const mt_set *set, const int64_t values[64])
         hashes[i] = hash_int(set, values[i]);
         __builtin_prefetch(&set->slots[hashes[i] & set->slot_mask]);
     }
-    for (size_t i = 0; i < 64; i++) {
-        size_t at = hashes[i] & set->slot_mask;
-        while (set->slots[at].place && set->slots[at].hash != hashes[i])
-            at = (at + 1) & set->slot_mask;
-        found |= (uint64_t)(set->slots[at].place != 0) << i;
-    }
+    for (size_t i = 0; i < 64; i++)
+        found |= (uint64_t)(find_int_by_hash(set, hashes[i]) != SIZE_MAX) << i;
     return found;
 }

@@ -38,5 +38,9 @@ void mt_set_build(mt_set *set, uint64_t seed, mt_arena *arena);
 /* The place among the items of the one that equals the datum, or SIZE_MAX. */
 size_t mt_set_find(const mt_set *set, const mt_datum *datum, mt_buffer *scratch);
 
+/* The same, sooner, where all items have the type of the value. */
+size_t mt_set_find_int(const mt_set *set, int64_t value);
+size_t mt_set_find_text(const mt_set *set, mt_bytes text);
+
 /* Bit i says whether values[i] is in a set of integers. */
 uint64_t mt_set_test_ints(const mt_set *set, const int64_t values[64]);

@@ -1,6 +1,9 @@
 /* Tests of numeric columns, 64 rows at a time, in loops that the compiler vectorises.
  * Every comparison with a constant is first turned into a range that includes both its ends. */
 #include <math.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 #include "base/bitset.h"
 #include "filter/run.h"
@@ -30,11 +33,18 @@ typedef struct {
 MT_INLINED uint64_t pack(const uint8_t flags[64])
 {
     uint64_t word = 0;
+#ifdef __SSE2__
+    for (size_t i = 0; i < 64; i += 16) {
+        __m128i sixteen = _mm_loadu_si128((const __m128i *)(flags + i));
+        word |= (uint64_t)_mm_movemask_epi8(_mm_slli_epi64(sixteen, 7)) << i;
+    }
+#else
     for (size_t i = 0; i < 64; i += 8) {
         uint64_t eight;
         memcpy(&eight, flags + i, 8);
         word |= (eight * UINT64_C(0x0102040810204080) >> 56) << i;
     }
+#endif
     return word;
 }
 
