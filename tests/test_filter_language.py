@@ -94,10 +94,16 @@ def test_tokens():
         ("id < 9223372036854775808", "overflows"),
         ("id > -9223372036854775809", "overflows"),
         ("f < 1e999", "overflows"),
-        *[(f"id == {text}", "not a number") for text in "08 0x 0b2 1x 1e 1.2.3 0x1.8".split()],
+        *[
+            (f"id == {text}", "not a number")
+            for text in ["08", "0x", "0b2", "1x", "1e", "1.2.3", "0x1.8"]
+        ],
         (r"s == '\x61\142'", [1]),
         (r's == "\u0041b\U00000063"', [4]),
-        *[(f"s == '\\{text}'", "invalid escape") for text in "q x6 12 400 ud800 U00110000".split()],
+        *[
+            (f"s == '\\{text}'", "invalid escape")
+            for text in ["q", "x6", "12", "400", "ud800", "U00110000"]
+        ],
         ("s == 'a\nb'", "does not end"),
         ("s == 'a\\'", "does not end"),
         ("id = 1", "=="),
@@ -256,8 +262,18 @@ def test_times():
 
 
 def test_functions_that_are_refused():
-    names = """text_match phrase_match text_match_fuzzy membership_match element_filter
-        match_all match_any match_least match_most match_exact""".split()
+    names = [
+        "text_match",
+        "phrase_match",
+        "text_match_fuzzy",
+        "membership_match",
+        "element_filter",
+        "match_all",
+        "match_any",
+        "match_least",
+        "match_most",
+        "match_exact",
+    ]
     cases = [(f"{name}(body, $[x] > 1, n=1)", f"{name} is not supported") for name in names]
     cases += [
         ("nothing(id)", "unknown function nothing"),

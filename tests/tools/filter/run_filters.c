@@ -6,7 +6,7 @@
  * {"code", "error"}.
  *
  * Each filter runs on the whole table, and again on a slice with some rows deselected. The program
- * stops if the two disagree. */
+ * stops if the two disagree, unless the request has "random": true. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -21,7 +21,7 @@
 enum { MOST_FIELDS = 32, SLICE_START = 8 };
 
 static mt_field fields[MOST_FIELDS];
-static mt_column columns[MOST_FIELDS];
+static mt_column *columns;
 static mt_schema schema = {.fields = fields};
 
 static void require(bool condition, const char *what)
@@ -139,17 +139,24 @@ static mt_code compile(json_object *request, mt_filter **out, mt_err *err)
     return code;
 }
 
+/* Lets a sanitizer see any read past the last byte. */
+static uint8_t *copy_to_end_of_block(const uint8_t *bytes, size_t size, mt_arena *arena)
+{
+    size_t units = size / sizeof(max_align_t) + 1;
+    uint8_t *block = allocate(arena, units, sizeof(max_align_t));
+    return memcpy(block + units * sizeof(max_align_t) - size, bytes, size);
+}
+
 static mt_code run_from(const mt_filter *filter, size_t first, uint64_t *selected, mt_arena *arena,
                         mt_err *err)
 {
     const mt_field *const *used;
     size_t count = mt_filter_fields(filter, &used), rows = columns[0].rows - first;
-    mt_column slices[MOST_FIELDS];
+    mt_column *slices = allocate(arena, count, sizeof *slices);
     for (size_t i = 0; i < count; i++) {
         slices[i] = mt_column_slice(&columns[used[i] - fields], first, rows);
-        if (slices[i].valid) /* A copy of just the right size shows any read past its end. */
-            slices[i].valid =
-                memcpy(allocate(arena, (rows + 7) / 8, 1), slices[i].valid, (rows + 7) / 8);
+        if (slices[i].valid)
+            slices[i].valid = copy_to_end_of_block(slices[i].valid, (rows + 7) / 8, arena);
     }
     return mt_filter_run(filter, slices, rows, selected, err);
 }
@@ -190,13 +197,14 @@ static json_object *describe_keys(const mt_filter *filter)
     return list;
 }
 
-static mt_code run(const mt_filter *filter, json_object *answer, mt_arena *arena, mt_err *err)
+static mt_code run(const mt_filter *filter, bool random, json_object *answer, mt_arena *arena,
+                   mt_err *err)
 {
     size_t rows = columns[0].rows;
     uint64_t *selected = allocate(arena, mt_bits_words(rows), sizeof *selected);
     mt_bits_fill(selected, rows);
     MT_TRY(run_from(filter, 0, selected, arena, err));
-    if (rows > SLICE_START)
+    if (rows > SLICE_START && !random)
         check_slice(filter, selected, arena);
     char *digits = allocate(arena, rows + 1, 1);
     for (size_t row = 0; row < rows; row++)
@@ -214,8 +222,9 @@ static void answer_request(json_object *request)
     mt_filter *filter;
     mt_err err;
     mt_code code = compile(request, &filter, &err);
+    bool random = json_object_get_boolean(mt_json_member(request, "random"));
     json_object_put(request);
-    if (code || run(filter, answer, &arena, &err)) {
+    if (code || run(filter, random, answer, &arena, &err)) {
         json_object_object_add(answer, "code", json_object_new_int(err.code));
         json_object_object_add(answer, "error", json_object_new_string(err.message));
     }
@@ -240,6 +249,8 @@ static json_object *read_line(void)
 
 int main(void)
 {
+    mt_arena arena = {0};
+    columns = allocate(&arena, MOST_FIELDS, sizeof *columns);
     json_object *table = read_line(), *given = mt_json_member(table, "fields");
     for (size_t i = 0; i < json_object_array_length(given); i++)
         add_field(json_object_array_get_idx(given, i));
@@ -248,5 +259,6 @@ int main(void)
     for (size_t i = 0; i < schema.field_count; i++)
         mt_column_free(&columns[i]);
     json_object_put(table);
+    mt_arena_release(&arena);
     return 0;
 }
