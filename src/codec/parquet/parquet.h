@@ -1,4 +1,7 @@
-/* Reads Parquet files by ranges, one leaf column at a time, and writes simple ones. */
+/* Reads Parquet files by ranges, one leaf column at a time, and writes simple ones.
+ *
+ * Damage is MT_ECORRUPT, as is a file past the limits in format.h. Encryption, LZO and columns kept
+ * in another file are MT_EPARAM. */
 #pragma once
 
 #include "base/buffer.h"
@@ -66,7 +69,8 @@ bool mt_parquet_column_init(const mt_parquet_leaf *leaf, mt_column *column);
 
 /* Thread-safe. Appends exactly the rows of the row groups, or fails. `out` has the layout that
  * mt_parquet_column_init gives. If that is FIXED it may be a window (model/column.h) with room for
- * just those rows; a null is then MT_ECORRUPT. A null struct reads as a null in its place. */
+ * just those rows; a null is then MT_ECORRUPT. A null struct reads as a null in its place. After a
+ * failure `out` can only be freed. */
 mt_code mt_parquet_read(const mt_parquet *file, size_t leaf, size_t first_group, size_t group_count,
                         mt_column *out, mt_err *err);
 
@@ -74,7 +78,7 @@ typedef struct {
     mt_parquet_leaf
         leaf; /* Flat: list_depth is 0, in_struct is false, and the type is not INT96. */
     bool optional;
-    const mt_column *values;
+    const mt_column *values; /* In the layout that mt_parquet_column_init gives for the leaf. */
 } mt_parquet_output;
 
 /* Appends a whole file to `out`. The columns have the same number of rows. */

@@ -5,8 +5,9 @@
 #include "codec/parquet/levels.h"
 
 /* The footer's counts are unproven until pages bear them out. Room is reserved on their word only
- * up to this multiple of the stored bytes; past that, the column grows with each page. */
-enum { TRUSTED_EXPANSION = 32 };
+ * up to an allowance, which suits timestamps that compress to almost nothing, plus a multiple of
+ * the stored bytes. Past that, the column grows with each page. */
+enum { TRUSTED_BYTES = 64 << 20, TRUSTED_EXPANSION = 32 };
 
 typedef struct {
     mt_parquet_pages pages;
@@ -33,6 +34,18 @@ static mt_code open_body(leaf_reader *reader, const mt_parquet_page *page, mt_cu
     return mt_decompress(&reader->compressor, page->codec, page->body, page->size, body, err);
 }
 
+/* Catches a wrong count or width before it sizes an allocation. */
+static mt_code check_plain_size(const leaf_reader *reader, const mt_parquet_page *page,
+                                size_t count, mt_err *err)
+{
+    size_t width = reader->values.column->width;
+    size_t least_bits = reader->values.type == MT_PARQUET_BOOLEAN ? 1 : 8 * (width ? width : 4);
+    if (count > 8 * page->size / least_bits)
+        return mt_fail(err, MT_ECORRUPT, "a page of %zu bytes cannot hold %zu values", page->size,
+                       count);
+    return MT_OK;
+}
+
 /* Whether a body of count PLAIN values is, byte for byte, what the column is to hold. */
 static bool is_column_image(const leaf_reader *reader, const mt_parquet_page *page, size_t count)
 {
@@ -52,16 +65,12 @@ static mt_code read_dictionary_page(leaf_reader *reader, const mt_parquet_page *
                                     size_t values_left, mt_err *err)
 {
     mt_parquet_dictionary *dictionary = &reader->dictionary;
-    size_t width = reader->values.column->width;
     if (dictionary->loaded)
         return mt_fail(err, MT_ECORRUPT, "the chunk has two dictionaries");
     if (page->encoding != ENCODING_PLAIN && page->encoding != ENCODING_PLAIN_DICTIONARY)
         return mt_fail(err, MT_ECORRUPT, "encoding %" PRId32 " is unknown for a dictionary",
                        page->encoding);
-    size_t least_bits = reader->values.type == MT_PARQUET_BOOLEAN ? 1 : 8 * (width ? width : 4);
-    if (page->values > 8 * page->size / least_bits)
-        return mt_fail(err, MT_ECORRUPT, "a dictionary of %zu bytes cannot hold %zu values",
-                       page->size, page->values);
+    MT_TRY(check_plain_size(reader, page, page->values, err));
     dictionary->loaded = true;
     dictionary->count = page->values;
     dictionary->first_row = reader->values.column->rows;
@@ -71,10 +80,9 @@ static mt_code read_dictionary_page(leaf_reader *reader, const mt_parquet_page *
         MT_TRY(mt_parquet_values_reserve(&reader->values, page->values, 0, err));
         return decompress_into_column(reader, page, err);
     }
-    mt_parquet_values entries = {.type = reader->values.type,
-                                 .column = &dictionary->entries,
-                                 .memory_limit = MT_PARQUET_MAX_CHUNK_MEMORY};
-    mt_cursor body;
+    mt_parquet_values entries = {
+        .type = reader->values.type, .column = &dictionary->entries, .whole = &dictionary->entries};
+    mt_cursor body = {0};
     MT_TRY(open_body(reader, page, &body, err));
     MT_TRY(mt_parquet_values_reserve(&entries, page->values, 0, err));
     return mt_parquet_values_decode(&entries, ENCODING_PLAIN, body, page->values, err);
@@ -96,7 +104,7 @@ static mt_code read_values(leaf_reader *reader, const mt_parquet_page *page, con
         reader->values.column->rows += count;
         return MT_OK;
     }
-    mt_cursor opened;
+    mt_cursor opened = {0};
     if (!body) {
         MT_TRY(open_body(reader, page, &opened, err));
         body = &opened;
@@ -114,8 +122,12 @@ static mt_code read_data_page(leaf_reader *reader, const mt_parquet_page *page, 
     if (levels_in_body)
         MT_TRY(open_body(reader, page, &body, err));
     MT_TRY(mt_parquet_levels_decode(&reader->levels, page, &body, err));
+    if (page->encoding == ENCODING_PLAIN || page->encoding == ENCODING_BYTE_STREAM_SPLIT)
+        MT_TRY(check_plain_size(reader, page, reader->levels.present, err));
     MT_TRY(mt_parquet_values_reserve(&reader->values, reader->levels.slots, 0, err));
     MT_TRY(read_values(reader, page, levels_in_body ? &body : NULL, err));
+    uint64_t most_lists = (uint64_t)page->values * reader->levels.path->leaf.list_depth;
+    MT_TRY(mt_parquet_values_check_growth(&reader->values, most_lists * sizeof(int64_t), err));
     return mt_parquet_levels_apply(&reader->levels, reader->out, err);
 }
 
@@ -124,8 +136,7 @@ static mt_code read_chunk(leaf_reader *reader, size_t group, mt_err *err)
     const mt_parquet *file = reader->pages.file;
     mt_parquet_pages_seek(&reader->pages, group);
     reader->levels.previous_definition = 0;
-    reader->values.memory_limit =
-        mt_column_memory(reader->values.column) + MT_PARQUET_MAX_CHUNK_MEMORY;
+    reader->values.memory_before = mt_column_memory(reader->out);
     reader->dictionary.loaded = reader->dictionary.in_place = false;
     mt_column_clear(&reader->dictionary.entries);
 
@@ -153,7 +164,7 @@ static mt_code read_chunk(leaf_reader *reader, size_t group, mt_err *err)
 static bool reserve_ahead(const leaf_reader *reader, size_t first_group, uint64_t rows)
 {
     const mt_parquet_pages *pages = &reader->pages;
-    uint64_t values = 0, bytes = 0, trusted = 0;
+    uint64_t values = 0, bytes = 0, trusted = TRUSTED_BYTES;
     for (size_t group = first_group; group < pages->end_group; group++) {
         const mt_parquet_extent *extent = mt_parquet_extent_at(pages->file, pages->leaf, group);
         values += extent->values;
@@ -207,7 +218,7 @@ mt_code mt_parquet_read(const mt_parquet *file, size_t leaf, size_t first_group,
     leaf_reader reader = {
         .pages = {.file = file, .leaf = leaf, .end_group = first_group + group_count},
         .levels = {.path = path},
-        .values = {.type = path->leaf.type, .column = innermost(&path->leaf, out)},
+        .values = {.type = path->leaf.type, .column = innermost(&path->leaf, out), .whole = out},
         .dictionary = {.entries = mt_column_of_width(path->leaf.width)},
         .out = out};
     if (!reader.values.column)

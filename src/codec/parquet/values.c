@@ -4,14 +4,21 @@
 
 #include "codec/parquet/packing.h"
 
+mt_code mt_parquet_values_check_growth(const mt_parquet_values *values, uint64_t bytes, mt_err *err)
+{
+    if (mt_column_memory(values->whole) - values->memory_before + bytes >
+        MT_PARQUET_MAX_CHUNK_MEMORY)
+        return mt_fail(err, MT_ECORRUPT, "its values take more than the limit of %" PRIu64 " bytes",
+                       MT_PARQUET_MAX_CHUNK_MEMORY);
+    return MT_OK;
+}
+
 mt_code mt_parquet_values_reserve(mt_parquet_values *values, size_t rows, uint64_t bytes,
                                   mt_err *err)
 {
     mt_column *column = values->column;
     size_t row_size = column->width ? column->width : sizeof *column->offsets;
-    if (mt_column_memory(column) + rows * row_size + bytes > values->memory_limit)
-        return mt_fail(err, MT_ECORRUPT, "its values take more than the limit of %" PRIu64 " bytes",
-                       MT_PARQUET_MAX_CHUNK_MEMORY);
+    MT_TRY(mt_parquet_values_check_growth(values, rows * row_size + bytes, err));
     if (!mt_column_reserve(column, rows, bytes + MT_PARQUET_COPY_SLACK))
         return mt_out_of_memory(err);
     return MT_OK;

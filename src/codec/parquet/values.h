@@ -11,9 +11,14 @@ enum { MT_PARQUET_COPY_SLACK = 32 };
 typedef struct {
     mt_parquet_type type;
     mt_column *column;
-    uint64_t memory_limit; /* For the whole column. Runs let a few bytes stand for very many. */
-    mt_buffer lengths;     /* Scratch. */
+    const mt_column *whole; /* The column, or the lists around it. */
+    size_t memory_before;   /* What that held when the chunk began. */
+    mt_buffer lengths;      /* Scratch. */
 } mt_parquet_values;
+
+/* Runs let a few bytes stand for very many, so only a limit can bound what a chunk decodes to. */
+mt_code mt_parquet_values_check_growth(const mt_parquet_values *values, uint64_t bytes,
+                                       mt_err *err);
 
 /* Like mt_column_reserve, within the limit, and with the slack in a BYTES column. */
 mt_code mt_parquet_values_reserve(mt_parquet_values *values, size_t rows, uint64_t bytes,
