@@ -158,6 +158,12 @@ typedef struct {
     bool enable_namespace;
 } mt_schema;
 
+/* A sparse vector is a run of these, by ascending index. */
+typedef struct {
+    uint32_t index;
+    float value;
+} mt_sparse_entry;
+
 typedef enum {
     MT_LAYOUT_FIXED, /* Row i is width bytes at data + i * width; zeros if it is null. */
     MT_LAYOUT_BYTES, /* Row i is data[offsets[i] .. offsets[i + 1]). */
@@ -167,7 +173,7 @@ typedef enum {
 /* Values in Arrow's layout with 64-bit offsets, except that a Bool takes a byte.
  *
  * Numbers and dense vectors are FIXED, at their own width; a Timestamptz is UTC microseconds.
- * Text, JSON, Geometry (WKB) and sparse vectors (pairs of uint32 and float) are BYTES.
+ * Text, JSON, Geometry (WKB) and sparse vectors are BYTES.
  * An Array is a LIST. */
 typedef struct mt_column {
     mt_layout layout;
@@ -221,6 +227,9 @@ bool mt_type_is_vector(mt_type type);
 
 /* The value of the last pair with this key, or NULL. */
 const char *mt_pairs_get(mt_pairs pairs, const char *key);
+
+/* True if that value is "true", in either case. */
+bool mt_pairs_flag(mt_pairs pairs, const char *key);
 
 /* Element i of a Float, Float16, BFloat16 or Int8 vector. */
 float mt_vector_element(mt_type type, const uint8_t *vector, size_t i);

@@ -7,11 +7,7 @@
 
 #include "base/text.h"
 
-#ifdef __SANITIZE_ADDRESS__
-enum { SMALLEST_BLOCK = 0, LARGEST_BLOCK = 0 }; /* A block for each object shows overruns. */
-#else
 enum { SMALLEST_BLOCK = 1024, LARGEST_BLOCK = 256 * 1024 };
-#endif
 
 typedef struct mt_arena_block {
     struct mt_arena_block *next;
@@ -37,6 +33,9 @@ void *mt_arena_alloc(mt_arena *arena, size_t count, size_t size)
     block *current = arena->blocks;
     if (!current || current->capacity - current->used < bytes) {
         size_t usual = MT_MIN(arena->used + SMALLEST_BLOCK, (size_t)LARGEST_BLOCK);
+#ifdef __SANITIZE_ADDRESS__
+        usual = 0; /* A block for each object shows overruns. */
+#endif
         size_t capacity = MT_MAX(usual, bytes);
         if (!(current = calloc(1, sizeof *current + capacity)))
             return fail(arena);

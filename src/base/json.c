@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <limits.h>
 
-#include "base/buffer.h"
 #include "base/text.h"
 
 static bool overflows(mt_bytes number)
@@ -28,7 +27,8 @@ static mt_code screen(mt_bytes text, mt_buffer *out, mt_err *err)
             for (i++; i < text.size && text.data[i] != '"'; i++)
                 i += text.data[i] == '\\';
         } else if (c == 'N' || c == 'I' || c == 'i' || c == '\'' || c == '\0') {
-            return mt_fail(err, MT_ECORRUPT, "invalid JSON at byte %zu: unexpected character", i);
+            return mt_fail(err, MT_ECORRUPT, "invalid JSON at byte %zu: unexpected character%s", i,
+                           c == 'N' || c == 'I' ? "; JSON has no NaN, Infinity or None" : "");
         } else if (c == '-' || isdigit(c)) {
             size_t start = i;
             while (i + 1 < text.size && text.data[i + 1] &&
@@ -73,10 +73,30 @@ mt_code mt_json_parse(mt_bytes text, json_object **out, mt_err *err)
     return rc;
 }
 
+mt_code mt_json_parse_argument(mt_bytes text, const char *what, json_object **out, mt_err *err)
+{
+    mt_code rc = mt_json_parse(text, out, err);
+    return rc ? mt_fail(err, rc == MT_ECORRUPT ? MT_EPARAM : rc, "%s: %s", what, err->message)
+              : MT_OK;
+}
+
 const char *mt_json_print(json_object *value)
 {
     return json_object_to_json_string_ext(value,
                                           JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE);
+}
+
+void mt_json_quote(mt_bytes text, mt_buffer *out)
+{
+    json_object *string =
+        text.size > INT_MAX
+            ? NULL
+            : json_object_new_string_len(text.size ? (const char *)text.data : "", (int)text.size);
+    const char *quoted = string ? mt_json_print(string) : NULL;
+    if (quoted)
+        mt_buffer_add(out, quoted, strlen(quoted));
+    out->failed |= !quoted;
+    json_object_put(string);
 }
 
 static bool same_key(const char *a, const char *b)
@@ -96,8 +116,7 @@ json_object *mt_json_member(json_object *object, const char *key)
     if (!json_object_is_type(object, json_type_object))
         return NULL;
     json_object_iter member;
-    json_object_object_foreachC(object, member)
-    {
+    json_object_object_foreachC (object, member) {
         if (same_key(member.key, key))
             return member.val;
     }

@@ -3,7 +3,7 @@
 
 #include <json-c/json.h>
 
-#include "base/error.h"
+#include "base/buffer.h"
 
 enum { MT_JSON_MAX_DEPTH = 128 };
 
@@ -11,8 +11,14 @@ enum { MT_JSON_MAX_DEPTH = 128 };
  * gives NULL. Integers past 64 bits become doubles. Fails with MT_ECORRUPT. */
 mt_code mt_json_parse(mt_bytes text, json_object **out, mt_err *err);
 
+/* For JSON that a caller typed: fails with MT_EPARAM, and names `what`. */
+mt_code mt_json_parse_argument(mt_bytes text, const char *what, json_object **out, mt_err *err);
+
 /* Borrows compact text from value, or gives NULL when memory runs out. */
 const char *mt_json_print(json_object *value);
+
+/* Appends text as a JSON string. */
+void mt_json_quote(mt_bytes text, mt_buffer *out);
 
 /* A member whose key matches ignoring case, '_' and '-', as writers of protobuf's JSON spell keys
  * in several ways. NULL if absent or null, or if object is no object. */

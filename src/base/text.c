@@ -6,10 +6,21 @@
 #include <stdlib.h>
 #include <utf8proc.h>
 
-bool mt_ends_with(const char *string, const char *suffix)
+mt_bytes mt_text_trim(mt_bytes text)
 {
-    size_t length = strlen(string), suffix_length = strlen(suffix);
-    return length >= suffix_length && strcmp(string + length - suffix_length, suffix) == 0;
+    while (text.size && isspace(text.data[text.size - 1]))
+        text.size--;
+    for (; text.size && isspace(text.data[0]); text.size--)
+        text.data++;
+    return text;
+}
+
+bool mt_names_contain(mt_names names, const char *name)
+{
+    for (size_t i = 0; i < names.count; i++)
+        if (strcmp(names.items[i], name) == 0)
+            return true;
+    return false;
 }
 
 bool mt_text_is_utf8(mt_bytes text)

@@ -37,7 +37,17 @@ static inline bool mt_starts_with(const char *string, const char *prefix)
     return strncmp(string, prefix, strlen(prefix)) == 0;
 }
 
-bool mt_ends_with(const char *string, const char *suffix);
+/* Editors on Windows start UTF-8 files with a byte order mark. */
+static inline mt_bytes mt_text_without_bom(mt_bytes text)
+{
+    bool marked = text.size >= 3 && memcmp(text.data, "\xef\xbb\xbf", 3) == 0;
+    return marked ? (mt_bytes){text.data + 3, text.size - 3} : text;
+}
+
+/* Without ASCII white space at either end. */
+mt_bytes mt_text_trim(mt_bytes text);
+
+bool mt_names_contain(mt_names names, const char *name);
 bool mt_text_is_utf8(mt_bytes text);
 
 /* Copies text with control characters and broken UTF-8 escaped, cut between characters to fit.

@@ -1,7 +1,12 @@
 #include "model/schema.h"
 
+#include <strings.h>
+
 #include "base/text.h"
 #include "model/type.h"
+
+const mt_field mt_timestamp_field = {
+    .id = MT_TIMESTAMP_FIELD_ID, .name = "Timestamp", .type = MT_INT64};
 
 const mt_field *mt_schema_field(const mt_schema *schema, const char *name)
 {
@@ -35,6 +40,18 @@ const mt_field *mt_schema_dynamic_field(const mt_schema *schema)
     return NULL;
 }
 
+mt_code mt_check_name(const char *kind, const char *name, mt_code code, mt_err *err)
+{
+    name = name ? name : "";
+    size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
+    if (length == 0 || length > 255 || name[length] || (*name >= '0' && *name <= '9'))
+        return mt_fail(err, code,
+                       "invalid %s name \"%.300s\": use 1 to 255 letters, digits and underscores, "
+                       "and no digit first",
+                       kind, name);
+    return MT_OK;
+}
+
 mt_code mt_field_set_dim(mt_field *field, mt_err *err)
 {
     field->dim = 0;
@@ -49,12 +66,30 @@ mt_code mt_field_set_dim(mt_field *field, mt_err *err)
     return MT_OK;
 }
 
+mt_code mt_field_check_readable(const mt_field *field, mt_err *err)
+{
+    mt_type element = field->element_type;
+    if (field->type == MT_ARRAY && element != MT_BOOL && !mt_type_is_integer(element) &&
+        !mt_type_is_real(element) && !mt_type_is_string(element))
+        return mt_fail(err, MT_EPARAM, "an Array of %s is not supported", mt_type_name(element));
+    if (!mt_type_is_known(field->type) || field->type == MT_ARRAY_OF_VECTOR)
+        return mt_fail(err, MT_EPARAM, "the data type %s is not supported",
+                       mt_type_name(field->type));
+    return MT_OK;
+}
+
 const char *mt_pairs_get(mt_pairs pairs, const char *key)
 {
     for (size_t i = pairs.count; i-- > 0;)
         if (strcmp(pairs.items[i].key, key) == 0)
             return pairs.items[i].value;
     return NULL;
+}
+
+bool mt_pairs_flag(mt_pairs pairs, const char *key)
+{
+    const char *value = mt_pairs_get(pairs, key);
+    return value && strcasecmp(value, "true") == 0;
 }
 
 static bool includes(mt_pairs all, mt_pairs part)

@@ -8,10 +8,15 @@ enum {
     MT_FIRST_USER_FIELD_ID = 100,
     /* Fields that only the target has start here, clear of any ID that a source will use. */
     MT_FIRST_TARGET_FIELD_ID = 1000000,
+    MT_MAX_FIELDS = 4096,
+    MT_MAX_PAIRS = 512,  /* In one list of properties or parameters. */
     MT_MAX_DIM = 262144, /* Milvus's limit for binary vectors; other types stop at 32,768. */
 };
 
 #define MT_VIRTUAL_KEY_NAME "__virtual_pk__"
+
+/* Every row's insert time. */
+extern const mt_field mt_timestamp_field;
 
 /* These give NULL if there is no such field. */
 const mt_field *mt_schema_field(const mt_schema *schema, const char *name);
@@ -24,8 +29,14 @@ static inline bool mt_field_is_virtual_key(const mt_field *field)
     return field->primary && field->id == MT_FIRST_TARGET_FIELD_ID;
 }
 
+/* Milvus's rule for the names of databases, collections, aliases, fields and indexes. */
+mt_code mt_check_name(const char *kind, const char *name, mt_code code, mt_err *err);
+
 /* Sets field->dim from its type parameters, where its type has a dimension. */
 mt_code mt_field_set_dim(mt_field *field, mt_err *err);
+
+/* Fails for types that mtable cannot read: unknown ones, arrays of arrays and of vectors. */
+mt_code mt_field_check_readable(const mt_field *field, mt_err *err);
 
 /* Deep copies. A failure shows in arena->failed. */
 mt_pairs mt_pairs_copy(mt_arena *arena, mt_pairs pairs);

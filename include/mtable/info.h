@@ -1,0 +1,89 @@
+/* What mtable tells of its databases, collections and jobs. Times are Milvus timestamps, which hold
+ * Unix milliseconds above 18 bits, unless their names end in _ms. */
+#ifndef MTABLE_INFO_H
+#define MTABLE_INFO_H
+
+#include "mtable/types.h"
+
+typedef struct {
+    int64_t id;
+    const char *name;
+    const char *field;
+    mt_pairs params;
+} mt_index_info;
+
+typedef struct {
+    int64_t id;
+    const char *name;
+    mt_schema schema;
+    const char *source;
+    const char *spec; /* Secrets read "***". */
+    mt_pairs properties;
+    mt_names aliases;
+    const mt_index_info *indexes;
+    size_t index_count;
+    uint64_t stored_rows; /* Deleted ones too. */
+    uint64_t created, updated;
+    int consistency_level;
+    bool mirror;
+} mt_collection_info;
+
+typedef struct {
+    int64_t id;
+    const char *name;
+    mt_pairs properties;
+    uint64_t created;
+    const mt_collection_info *const *collections; /* By name. */
+    size_t collection_count;
+} mt_database_info;
+
+typedef struct {
+    const mt_database_info *items;
+    size_t count;
+} mt_database_list;
+
+/* The numbers are Milvus's. */
+typedef enum { MT_JOB_PENDING, MT_JOB_IN_PROGRESS, MT_JOB_COMPLETED, MT_JOB_FAILED } mt_job_state;
+
+/* What a refresh did with the segments. An updated one has the same rows and other deletes. */
+typedef struct {
+    size_t kept, updated, added, dropped;
+} mt_segment_changes;
+
+typedef struct {
+    int64_t id;
+    int64_t collection_id;
+    int64_t database_id;
+    const char *collection;
+    const char *source;
+    const char *spec;   /* Secrets read "***". */
+    const char *reason; /* Empty unless it failed. */
+    mt_job_state state;
+    int progress;
+    int64_t start_ms, end_ms;
+    mt_segment_changes changes;
+} mt_job_info;
+
+typedef struct {
+    const mt_job_info *items; /* Newest first. */
+    size_t count;
+} mt_job_list;
+
+typedef struct {
+    int64_t id;
+    const char *path; /* In the source. */
+    const char *partition;
+    uint64_t stored_rows, live_rows;
+} mt_segment_info;
+
+/* A loaded collection and the source behind it. */
+typedef struct {
+    const mt_collection_info *collection;
+    mt_pairs facts; /* The snapshot's name, time and format version. */
+    mt_schema source_schema;
+    mt_pairs source_properties;
+    const mt_segment_info *segments;
+    size_t segment_count;
+} mt_inspection;
+
+#endif

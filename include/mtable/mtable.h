@@ -1,0 +1,229 @@
+/* mtable: Milvus snapshots, searchable where they lie.
+ *
+ * Every function is thread-safe, except that a result belongs to one thread at a time. Arguments
+ * are only borrowed for the call. A function that fails returns the code that it put in *err, and
+ * has changed nothing. */
+#ifndef MTABLE_MTABLE_H
+#define MTABLE_MTABLE_H
+
+#include "mtable/info.h"
+#include "mtable/types.h"
+
+const char *mt_version_text(void);
+
+/* Frees what a describe, list or inspect function gave. Accepts NULL. */
+void mt_free(const void *info);
+
+/* The engine ---------------------------------------------------------------------------------- */
+
+typedef struct mt_engine mt_engine;
+
+/* Zero means the default throughout. */
+typedef struct {
+    const char *data_dir;    /* NULL keeps the catalog in memory and writes no file. */
+    mt_names allow;          /* The folders that sources may lie in. */
+    mt_names allow_roots_of; /* Sources whose own folders are allowed as well. */
+    size_t memory;           /* Bytes for loaded columns. */
+    size_t threads;
+    bool on_demand; /* Load keys only, and read other columns when asked; suits one request. */
+    int64_t refresh_timeout_ms;
+    int64_t job_retention_ms;
+    int64_t iterator_timeout_ms;
+} mt_options;
+
+/* Collections that were loaded when the data directory was last used load again in the background.
+ * Mirrors are not kept. */
+mt_code mt_open(const mt_options *options, mt_engine **out, mt_err *err);
+
+/* Stops refreshes and loads for good, so that the calls that wait for them return. */
+void mt_cancel(mt_engine *engine);
+
+/* Cancels, and waits for the background work. No call may be running, and no result open. Accepts
+ * NULL. */
+void mt_close(mt_engine *engine);
+
+/* A Milvus timestamp later than any that this engine gave before. */
+uint64_t mt_timestamp(mt_engine *engine);
+
+/* Databases, collections and aliases ---------------------------------------------------------- */
+
+/* A blank database is "default". The name may be an alias, unless the call drops or renames. */
+typedef struct {
+    const char *database;
+    const char *name;
+} mt_ref;
+
+mt_code mt_database_create(mt_engine *engine, const char *name, mt_pairs properties, mt_err *err);
+mt_code mt_database_drop(mt_engine *engine, const char *name, mt_err *err);
+mt_code mt_database_alter(mt_engine *engine, const char *name, mt_pairs set, mt_names unset,
+                          mt_err *err);
+mt_code mt_database_describe(mt_engine *engine, const char *name, const mt_database_info **out,
+                             mt_err *err);
+mt_code mt_database_list_all(mt_engine *engine, const mt_database_list **out, mt_err *err);
+
+typedef struct {
+    mt_schema schema; /* Field IDs are ignored. */
+    const char *source;
+    const char *spec;
+    mt_pairs properties;
+    int consistency_level; /* Only stored: a snapshot never changes. */
+} mt_declaration;
+
+/* Checks the schema against the source's. The collection has no rows until it is refreshed. */
+mt_code mt_collection_create(mt_engine *engine, mt_ref ref, const mt_declaration *declaration,
+                             mt_err *err);
+
+/* Creates, refreshes and loads a collection with the source's own schema. A blank name stands for
+ * the source's. */
+mt_code mt_mirror_create(mt_engine *engine, mt_ref ref, const char *source,
+                         const mt_collection_info **out, mt_err *err);
+
+/* Succeeds if there is no such collection. */
+mt_code mt_collection_drop(mt_engine *engine, mt_ref ref, mt_err *err);
+mt_code mt_collection_rename(mt_engine *engine, mt_ref ref, mt_ref to, mt_err *err);
+mt_code mt_collection_alter(mt_engine *engine, mt_ref ref, mt_pairs set, mt_names unset,
+                            mt_err *err);
+mt_code mt_collection_add_field(mt_engine *engine, mt_ref ref, const mt_field *field, mt_err *err);
+mt_code mt_collection_describe(mt_engine *engine, mt_ref ref, const mt_collection_info **out,
+                               mt_err *err);
+mt_code mt_collection_inspect(mt_engine *engine, mt_ref ref, const mt_inspection **out,
+                              mt_err *err);
+
+/* The error that every call to change a collection's rows gets. */
+mt_code mt_refuse_write(const char *operation, mt_err *err);
+
+mt_code mt_alias_create(mt_engine *engine, mt_ref collection, const char *alias, mt_err *err);
+mt_code mt_alias_move(mt_engine *engine, mt_ref collection, const char *alias, mt_err *err);
+mt_code mt_alias_drop(mt_engine *engine, mt_ref alias, mt_err *err);
+
+/* Indexes and loading ------------------------------------------------------------------------- */
+
+/* A blank index name stands for the field's name. */
+mt_code mt_index_create(mt_engine *engine, mt_ref ref, const char *field, const char *name,
+                        mt_pairs params, mt_err *err);
+
+/* Goes by the name, or by the field if the name is blank; with both blank, every index matches. */
+bool mt_index_matches(const mt_index_info *index, const char *field, const char *name);
+
+/* Succeeds if no index matches. */
+mt_code mt_index_drop(mt_engine *engine, mt_ref ref, const char *field, const char *name,
+                      mt_err *err);
+
+/* The numbers are Milvus's. */
+typedef enum { MT_NOT_LOADED = 1, MT_LOADING = 2, MT_LOADED = 3 } mt_load_state;
+
+typedef struct {
+    mt_load_state state;
+    int progress;
+    mt_err failure; /* Why the last attempt failed; its code is MT_OK if none did. */
+} mt_load_status;
+
+/* Starts loading in the background. */
+mt_code mt_collection_load(mt_engine *engine, mt_ref ref, mt_err *err);
+
+/* Waits up to wait_ms for loading to end. */
+mt_code mt_collection_load_status(mt_engine *engine, mt_ref ref, int64_t wait_ms,
+                                  mt_load_status *out, mt_err *err);
+mt_code mt_collection_release(mt_engine *engine, mt_ref ref, mt_err *err);
+
+/* Refresh ------------------------------------------------------------------------------------- */
+
+/* Starts a job. A blank source and spec mean the collection's own. A loaded collection switches to
+ * the new rows before the job is Completed. */
+mt_code mt_refresh_start(mt_engine *engine, mt_ref ref, const char *source, const char *spec,
+                         int64_t *job_id, mt_err *err);
+mt_code mt_job_describe(mt_engine *engine, int64_t job_id, const mt_job_info **out, mt_err *err);
+
+/* A blank collection name lists the jobs of the whole database. */
+mt_code mt_job_list_all(mt_engine *engine, mt_ref ref, const mt_job_list **out, mt_err *err);
+
+/* Reading ------------------------------------------------------------------------------------- */
+
+#define MT_DEFAULT_PARTITION "_default"
+#define MT_NO_LIMIT SIZE_MAX
+enum { MT_MAX_TOP_K = 16384, MT_MAX_QUERIES = 16384 };
+
+typedef struct {
+    mt_ref collection;
+    int64_t collection_id; /* Unless 0, the collection must still be this one. */
+    mt_names partitions;
+    mt_bytes filter;
+    const mt_template *templates;
+    size_t template_count;
+    mt_names fields;      /* To return; "*" stands for all. */
+    const char *timezone; /* NULL for the collection's. */
+    /* An iterator's first page sets only `iterating`. It gets a session, which the later pages
+     * pass back to read the same version of the collection. */
+    bool iterating;
+    uint64_t session;
+} mt_read;
+
+typedef struct {
+    const char *field;  /* May be blank if there is one vector field. */
+    const char *metric; /* Blank for that of the field's index. */
+    /* The queries: vectors, or else the keys of rows whose vectors to use. */
+    size_t count;
+    mt_type vector_type;
+    const mt_bytes *vectors;
+    const mt_value *keys;
+    size_t limit, offset;
+    bool rounded;
+    int decimals;
+    /* Keeps hits that are better than the radius, and no better than the range filter. */
+    const double *radius, *range_filter;
+    /* With `iterating`, gives the next page: after what the last one gave, or with a NULL token
+     * the first. */
+    bool paging;
+    const char *token;
+    const char *cursor; /* Optional; lets a repeated request be told from the next. */
+    float last_bound;
+} mt_search_request;
+
+/* Rows that stay readable, whatever happens to the collection, until they are freed. */
+typedef struct mt_result mt_result;
+
+typedef struct {
+    const mt_field *key;
+    const mt_field *fields; /* A query's include the key. */
+    size_t field_count;
+    size_t rows;
+    uint64_t session; /* For an iterator. */
+    /* Searches only. Rows are ordered by query, then from best to worst, then by key. */
+    size_t query_count;
+    const size_t *hit_counts;
+    const float *distances; /* For each row of the whole result. */
+    const char *token, *cursor;
+    float last_bound;
+} mt_result_info;
+
+/* Geometry comes as WKT, and Timestamptz as ISO 8601 text in the read's time zone. */
+typedef struct {
+    size_t first_row, rows;
+    mt_column keys;
+    const mt_column *columns; /* One for each of the result's fields. */
+} mt_batch;
+
+/* The field that a search of that name, which may be blank, would use. */
+mt_code mt_schema_vector_field(const mt_schema *schema, const char *name, const mt_field **out,
+                               mt_err *err);
+
+/* Counts every live copy of a key. */
+mt_code mt_count(mt_engine *engine, const mt_read *read, uint64_t *out, mt_err *err);
+
+/* Gives rows by ascending key; of several matching copies of a key, the newest. */
+mt_code mt_query(mt_engine *engine, const mt_read *read, size_t offset, size_t limit,
+                 mt_result **out, mt_err *err);
+
+/* Exact. Of several copies of a key it gives the best. */
+mt_code mt_search(mt_engine *engine, const mt_read *read, const mt_search_request *request,
+                  mt_result **out, mt_err *err);
+
+const mt_result_info *mt_result_describe(const mt_result *result);
+
+/* Reads the next rows, which last until the next call. A batch without rows ends the result. */
+mt_code mt_result_next(mt_result *result, size_t max_rows, mt_batch *out, mt_err *err);
+
+/* Accepts NULL. */
+void mt_result_free(mt_result *result);
+
+#endif

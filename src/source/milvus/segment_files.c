@@ -1,0 +1,193 @@
+#include "source/milvus/segment_files.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "codec/parquet/parquet.h"
+#include "store/path.h"
+
+/* Where the relative paths of each kind start, as recorded. */
+typedef struct {
+    const char *data, *deletes, *stats;
+} folders;
+
+static mt_code locate(const mt_snapshot_place *place, const char *folder, mt_arena *arena,
+                      mt_object *object, mt_err *err)
+{
+    const char *address;
+    uint64_t recorded_size = object->size;
+    MT_TRY(mt_relocate(&place->relocation, folder, object->address, arena, &address, err));
+    MT_TRY(mt_store_stat(place->request->store, address, arena, object, err));
+    if (recorded_size && recorded_size != object->size)
+        return mt_fail(err, MT_ECORRUPT,
+                       "%s: %s: it has %" PRIu64 " bytes, but its manifest says %" PRIu64, address,
+                       object->size < recorded_size ? "truncated" : "replaced", object->size,
+                       recorded_size);
+    return MT_OK;
+}
+
+/* Statistics are only hints, so they need not exist, and one with a stray path is dropped. */
+static mt_code locate_key_stats(const mt_snapshot_place *place, const char *folder, mt_arena *arena,
+                                mt_manifest *files, mt_err *err)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < files->stat_count; i++) {
+        mt_manifest_stat stat = {.name = files->stats[i].name, .paths = files->stats[i].paths};
+        const char **paths = (const char **)stat.paths.items;
+        bool usable = mt_starts_with(stat.name, MT_KEY_STATS_PREFIX);
+        for (size_t j = 0; usable && j < stat.paths.count; j++)
+            usable =
+                mt_relocate(&place->relocation, folder, paths[j], arena, &paths[j], err) == MT_OK;
+        if (usable)
+            files->stats[kept++] = stat;
+    }
+    files->stat_count = kept;
+    return mt_arena_check(arena, err);
+}
+
+static mt_code locate_files(const mt_snapshot_place *place, folders in, mt_arena *arena,
+                            mt_manifest *files, mt_err *err)
+{
+    for (size_t g = 0; g < files->group_count; g++)
+        for (size_t i = 0; i < files->groups[g].file_count; i++)
+            MT_TRY(locate(place, in.data, arena, &files->groups[g].files[i].object, err));
+    for (size_t i = 0; i < files->log_count; i++)
+        MT_TRY(locate(place, in.deletes, arena, &files->logs[i].object, err));
+    return locate_key_stats(place, in.stats, arena, files, err);
+}
+
+static mt_code check_log_places(const mt_manifest *files, const char *folder, mt_arena *arena,
+                                mt_err *err)
+{
+    for (size_t i = 0; i < files->log_count; i++) {
+        const char *path = files->logs[i].object.address;
+        if (!(path = mt_path_join(arena, mt_path_is_absolute(path) ? "" : folder, path)))
+            return mt_out_of_memory(err);
+        if (!strstr(path, "/_delta/") && !strstr(path, "/delta_log/") &&
+            !mt_starts_with(path, "delta_log/"))
+            return mt_fail(
+                err, MT_EPARAM,
+                "the delete log %s is neither under _delta/ nor a legacy delta_log/ file", path);
+    }
+    return MT_OK;
+}
+
+static mt_code from_manifest(const mt_snapshot_place *place, const mt_manifest_pointer *pointer,
+                             mt_arena *arena, mt_arena *scratch, mt_source_segment *out,
+                             mt_err *err)
+{
+    const char *base = pointer->base_path, *address;
+    const char *name =
+        mt_arena_format(scratch, "_metadata/manifest-%" PRId64 ".avro", pointer->version);
+    folders in = {mt_arena_format(scratch, "%s/_data", base),
+                  mt_arena_format(scratch, "%s/_delta", base),
+                  mt_arena_format(scratch, "%s/_stats", base)};
+    if (!name || !in.data || !in.deletes || !in.stats)
+        return mt_out_of_memory(err);
+    mt_fragment *fragment = &out->fragment;
+    mt_bytes content;
+    MT_TRY(mt_relocate(&place->relocation, base, "", arena, &fragment->path, err));
+    MT_TRY(mt_relocate(&place->relocation, base, name, scratch, &address, err));
+    MT_TRY(
+        mt_store_get(place->request->store, address, MT_MANIFEST_MAX_SIZE, scratch, &content, err));
+    if (mt_manifest_decode(content, arena, &fragment->files, err) ||
+        mt_manifest_check_rows(&fragment->files, fragment->rows, err) ||
+        check_log_places(&fragment->files, in.deletes, scratch, err))
+        return mt_wrap(err, "manifest %s", address);
+    return locate_files(place, in, arena, &fragment->files, err);
+}
+
+/* A StorageV2 descriptor does not reliably say which fields a group holds, but its files do. */
+static mt_code name_columns(mt_store *store, mt_column_group *group, mt_arena *arena, mt_err *err)
+{
+    mt_parquet *file;
+    MT_TRY(mt_parquet_open(store, &group->files[0].object, 0, &file, err));
+    size_t count = mt_parquet_leaf_count(file);
+    const char **columns = MT_NEW(arena, const char *, count);
+    mt_code rc = MT_OK;
+    for (size_t i = 0; !rc && columns && i < count; i++) {
+        const mt_parquet_leaf *leaf = mt_parquet_leaf_at(file, i);
+        columns[i] = mt_arena_format(arena, "%" PRId32, leaf->field_id);
+        if (leaf->field_id < 0)
+            rc = mt_fail(err, MT_ECORRUPT, "%s: column %s has no field ID",
+                         group->files[0].object.address, leaf->name);
+    }
+    group->columns = (mt_names){columns, count};
+    mt_parquet_close(file);
+    return rc ? rc : mt_arena_check(arena, err);
+}
+
+static mt_code from_descriptor(const mt_snapshot_place *place, mt_arena *arena,
+                               mt_source_segment *out, mt_err *err)
+{
+    const mt_descriptor *descriptor = &out->descriptor;
+    mt_fragment *fragment = &out->fragment;
+    bool has_data = descriptor->level != MT_LEVEL_L0;
+    if (has_data && !place->request->mirror)
+        return mt_fail(err, MT_EPARAM,
+                       "it is missing from storagev2_manifest_list: the source needs StorageV3 "
+                       "(common.storage.useLoonFFI=true); "
+                       "`mtable serve SOURCE` also reads StorageV2");
+    if (has_data && descriptor->storage_version != MT_STORAGE_V2)
+        return mt_fail(err, MT_EPARAM, "%s",
+                       descriptor->storage_version < MT_STORAGE_V2
+                           ? "it is in StorageV1, which is not supported"
+                           : "it is in StorageV3 but missing from storagev2_manifest_list");
+    if (!descriptor->lists_deletes)
+        return mt_fail(err, MT_ECORRUPT, "garbled: its descriptor has no deltalog_files");
+    fragment->files = descriptor->files;
+    fragment->match_by_field_id = true;
+    if (!has_data)
+        fragment->files.group_count = 0;
+    MT_TRY(mt_manifest_check_rows(&fragment->files, fragment->rows, err));
+    MT_TRY(locate_files(place, (folders){"", "", ""}, arena, &fragment->files, err));
+    for (size_t g = 0; g < fragment->files.group_count; g++)
+        MT_TRY(name_columns(place->request->store, &fragment->files.groups[g], arena, err));
+    if (has_data)
+        fragment->path =
+            mt_path_join(arena, fragment->files.groups[0].files[0].object.address, "../..");
+    return mt_arena_check(arena, err);
+}
+
+static mt_code find_files(const mt_snapshot_place *place, mt_arena *arena, mt_arena *scratch,
+                          mt_source_segment *out, mt_err *err)
+{
+    const mt_descriptor *descriptor = &out->descriptor;
+    const mt_manifest_pointer *pointer =
+        mt_snapshot_manifest(place->snapshot, descriptor->segment_id);
+    bool has_data = descriptor->level != MT_LEVEL_L0;
+    if (descriptor->level < 0 || descriptor->level > MT_LEVEL_LAST)
+        return mt_fail(err, MT_ECORRUPT, "its level, %" PRId64 ", is unknown", descriptor->level);
+    if (has_data && descriptor->rows > MT_MAX_FRAGMENT_ROWS)
+        return mt_fail(err, MT_ETOOLARGE, "it has more than %u rows", MT_MAX_FRAGMENT_ROWS);
+    out->fragment.rows = has_data ? descriptor->rows : 0;
+    if (pointer && pointer->version > 0)
+        return from_manifest(place, pointer, arena, scratch, out, err);
+    if (has_data && descriptor->rows == 0)
+        return MT_OK;
+    if (has_data && pointer)
+        return mt_fail(err, MT_ECORRUPT,
+                       "it has rows, but its manifest was never committed (version 0)");
+    return from_descriptor(place, arena, out, err);
+}
+
+mt_code mt_source_segment_find(const mt_snapshot_place *place, const char *descriptor_path,
+                               mt_arena *arena, mt_source_segment *out, mt_err *err)
+{
+    mt_arena scratch = {0};
+    const char *address;
+    mt_bytes content;
+    mt_code rc;
+    if ((rc = mt_relocate(&place->relocation, "", descriptor_path, &scratch, &address, err)) ||
+        (rc = mt_store_get(place->request->store, address, MT_MANIFEST_MAX_SIZE, &scratch, &content,
+                           err)))
+        goto done;
+    if (mt_descriptor_decode(content, place->snapshot->format_version, arena, &out->descriptor,
+                             err))
+        rc = mt_wrap(err, "descriptor %s", address);
+    else if (find_files(place, arena, &scratch, out, err))
+        rc = mt_wrap(err, "segment %" PRId64, out->descriptor.segment_id);
+done:
+    mt_arena_release(&scratch);
+    return rc;
+}
