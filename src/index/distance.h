@@ -1,0 +1,17 @@
+/* The costs that searches report. Sums run in double precision and in one fixed order, so a pair
+ * of vectors has the same cost, to the bit, in every call and on every processor. */
+#pragma once
+
+#include "index/metric.h"
+
+double mt_exact_norm(const float *vector, size_t dim);
+
+/* For L2, IP and COSINE. The cosine with a zero vector is 0. */
+float mt_dense_cost(mt_metric metric, const float *query, double query_norm, const float *row,
+                    size_t dim);
+
+/* For HAMMING and JACCARD. */
+float mt_binary_cost(mt_metric metric, mt_bytes query, mt_bytes row);
+
+/* For IP. NaN, which never matches, if the two share no index. */
+float mt_sparse_cost(mt_bytes query, mt_bytes row);

@@ -1,0 +1,43 @@
+#include "index/kernels.h"
+
+enum { LANES = 16 };
+
+static float dot(const float *a, const float *b, size_t dim)
+{
+    float sums[LANES] = {0}, total = 0;
+    size_t i = 0;
+    for (; i + LANES <= dim; i += LANES)
+        for (size_t lane = 0; lane < LANES; lane++)
+            sums[lane] += a[i + lane] * b[i + lane];
+    for (; i < dim; i++)
+        total += a[i] * b[i];
+    for (size_t lane = 0; lane < LANES; lane++)
+        total += sums[lane];
+    return total;
+}
+
+static void dots(const float *const *rows, size_t row_count, const float *queries,
+                 size_t query_count, size_t dim, float *out)
+{
+    for (size_t r = 0; r < row_count; r++)
+        for (size_t q = 0; q < query_count; q++)
+            out[q * MT_PANEL_ROWS + r] = dot(rows[r], queries + q * dim, dim);
+}
+
+static float squared_norm(const float *row, size_t dim)
+{
+    return dot(row, row, dim);
+}
+
+const mt_kernels mt_kernels_scalar = {"scalar", dots, squared_norm};
+
+const mt_kernels *mt_kernels_usable(size_t rank)
+{
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx512f") && rank-- == 0)
+        return &mt_kernels_avx512;
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && rank-- == 0)
+        return &mt_kernels_avx2;
+#endif
+    return rank == 0 ? &mt_kernels_scalar : NULL;
+}

@@ -1,0 +1,28 @@
+/* Query vectors, checked and laid out for a scan. */
+#pragma once
+
+#include "base/arena.h"
+#include "index/kernels.h"
+#include "index/metric.h"
+
+typedef struct {
+    const mt_field *field;
+    mt_metric metric;
+    const mt_kernels *kernels;
+    size_t count;
+    const mt_bytes *vectors;
+    /* For dense types other than binary: the vectors widened to float, and their norms. */
+    const float *floats;
+    const double *norms;
+} mt_queries;
+
+/* `type` is the field's, or MT_FLOAT_VECTOR for any field that widens to it. The result borrows
+ * the vectors. */
+mt_code mt_queries_prepare(const mt_field *field, mt_metric metric, mt_type type,
+                           const mt_bytes *vectors, size_t count, mt_arena *arena, mt_queries *out,
+                           mt_err *err);
+
+static inline bool mt_type_widens_to_float(mt_type type)
+{
+    return mt_type_is_vector(type) && type != MT_BINARY_VECTOR && type != MT_SPARSE_VECTOR;
+}

@@ -1,0 +1,65 @@
+/* Hits pile up unsorted and are cut back whenever there are twice too many. Unlike a heap, this
+ * merges a key's copies without searching for them. */
+#include "query/collector.h"
+
+#include <stdlib.h>
+
+static int compare_ranks(const void *a, const void *b)
+{
+    const mt_hit *x = a, *y = b;
+    return x->cost != y->cost ? MT_ORDER(x->cost, y->cost) : mt_key_compare(x->key, y->key);
+}
+
+static int compare_copies(const void *a, const void *b)
+{
+    const mt_hit *x = a, *y = b;
+    int order = mt_key_compare(x->key, y->key);
+    order = order ? order : MT_ORDER(x->cost, y->cost);
+    order = order ? order : MT_ORDER(y->time, x->time);
+    order = order ? order : MT_ORDER(y->segment, x->segment);
+    return order ? order : MT_ORDER(y->row, x->row);
+}
+
+const mt_hit *mt_collector_settle(mt_collector *collector, size_t *count)
+{
+    mt_hit *hits = (mt_hit *)collector->hits.data;
+    size_t piled = collector->hits.size / sizeof *hits, kept = 0;
+    bool costs_differ = false;
+    if (piled)
+        qsort(hits, piled, sizeof *hits, compare_copies);
+    for (size_t i = 0; i < piled; i++) {
+        if (kept == 0 || mt_key_compare(hits[kept - 1].key, hits[i].key) != 0)
+            hits[kept++] = hits[i];
+        costs_differ |= hits[i].cost != hits[0].cost;
+    }
+    if (costs_differ)
+        qsort(hits, kept, sizeof *hits, compare_ranks);
+    *count = MT_MIN(kept, collector->limit);
+    collector->hits.size = *count * sizeof *hits;
+    if ((collector->full = kept && kept >= collector->limit))
+        collector->last = hits[*count - 1];
+    return hits;
+}
+
+bool mt_collector_add(mt_collector *collector, const mt_hit *hit)
+{
+    if (collector->full && compare_ranks(hit, &collector->last) > 0)
+        return true;
+    mt_buffer_add(&collector->hits, hit, sizeof *hit);
+    size_t count = collector->hits.size / sizeof *hit;
+    if (count / 2 >= collector->limit)
+        mt_collector_settle(collector, &count);
+    return !collector->hits.failed;
+}
+
+bool mt_collector_merge(mt_collector *collector, mt_collector *other)
+{
+    mt_buffer_add(&collector->hits, other->hits.data, other->hits.size);
+    mt_collector_free(other);
+    return !collector->hits.failed;
+}
+
+void mt_collector_free(mt_collector *collector)
+{
+    mt_buffer_free(&collector->hits);
+}

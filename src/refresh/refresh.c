@@ -1,0 +1,101 @@
+#include "refresh/refresh.h"
+
+#include "model/schema.h"
+#include "refresh/build.h"
+#include "refresh/mapping.h"
+#include "refresh/sample.h"
+#include "source/spec.h"
+
+static mt_code read_source(const mt_site *site, const char *source, const char *spec, bool mirror,
+                           bool explore, mt_arena *arena, mt_source *out, mt_err *err)
+{
+    const mt_format *format;
+    mt_source_request request = {.store = site->sources, .pool = site->pool, .mirror = mirror};
+    MT_TRY(mt_spec_format(spec, &format, err));
+    MT_TRY(mt_source_address(source, arena, &request.address, err));
+    return (explore ? format->explore : format->describe)(&request, arena, out, err);
+}
+
+mt_code mt_refresh_describe(const mt_site *site, const char *source, const char *spec,
+                            mt_arena *arena, mt_source *out, mt_err *err)
+{
+    return read_source(site, source, spec, false, false, arena, out, err);
+}
+
+static mt_code explore(mt_refresh *refresh, mt_err *err)
+{
+    mt_collection_record *collection = &refresh->collection;
+    mt_collection_info *info = &collection->info;
+    mt_progress_phase(refresh->progress, refresh->load_follows ? 5 : 20, 1);
+    MT_TRY(read_source(refresh->site, info->source, collection->spec, info->mirror, true,
+                       &refresh->arena, &refresh->source, err));
+    if (info->mirror) {
+        info->schema = mt_mapping_mirror(&refresh->source.schema);
+        info->schema.name = info->name;
+    } else {
+        MT_TRY(mt_mapping_check_same_source(&collection->source_schema, &refresh->source.schema,
+                                            mt_pairs_flag(info->properties, MT_ALLOW_ADDED_FIELDS),
+                                            err));
+    }
+    collection->source_schema = refresh->source.schema;
+    return mt_progress_step(refresh->progress, 1, err);
+}
+
+mt_code mt_refresh_prepare(mt_refresh *refresh, mt_err *err)
+{
+    mt_collection_record *collection = &refresh->collection;
+    mt_plan *plan = &refresh->plan;
+    mt_contents current;
+    MT_TRY(explore(refresh, err));
+    MT_TRY(
+        mt_catalog_contents(refresh->catalog, collection->info.id, &refresh->arena, &current, err));
+    bool virtual_key = mt_field_is_virtual_key(mt_schema_key(&collection->info.schema));
+    MT_TRY(mt_plan_make(refresh->catalog, &refresh->source, &current, virtual_key, &refresh->arena,
+                        plan, err));
+
+    mt_progress_phase(refresh->progress, refresh->load_follows ? 20 : 100,
+                      plan->copy_count + plan->step_count);
+    mt_build build = {refresh->site, collection,        &refresh->source,
+                      plan,          refresh->progress, .check_files = !refresh->load_follows};
+    MT_TRY(mt_build_run(&build, err));
+    if (plan->changes.added && !refresh->site->on_demand)
+        MT_TRY(mt_sample_row_sizes(refresh->site->sources, &refresh->source, &refresh->arena,
+                                   collection, err));
+    return mt_progress_step(refresh->progress, 0, err);
+}
+
+/* A mirror's properties and index definitions are its source's. */
+static void mirror_settings(const mt_source *source, mt_txn *txn, mt_collection_record *record)
+{
+    record->info.properties = source->properties;
+    for (size_t i = 0; i < record->info.index_count; i++)
+        mt_txn_drop_index(txn, record->info.indexes[i].id);
+    for (const mt_source_index *index = source->indexes;
+         index < source->indexes + source->index_count; index++)
+        mt_txn_save_index(txn, record->info.id,
+                          &(mt_index_info){mt_txn_take_ids(txn, 1),
+                                           *index->name ? index->name : index->field, index->field,
+                                           index->params});
+}
+
+mt_code mt_refresh_publish(const mt_refresh *refresh, mt_txn *txn, uint64_t timestamp, mt_err *err)
+{
+    const mt_collection_record *next = &refresh->collection;
+    const mt_collection_record *stored = mt_view_by_id(mt_txn_view(txn), next->info.id);
+    if (!stored)
+        return mt_fail(err, MT_ECANCELLED, "cancelled: the collection was dropped");
+    /* Its name, properties and load state may have changed since the refresh began. */
+    mt_collection_record record = *stored;
+    record.info.schema = next->info.schema;
+    record.info.source = next->info.source;
+    record.info.spec = next->info.spec;
+    record.info.updated = timestamp;
+    record.spec = next->spec;
+    record.source_schema = next->source_schema;
+    record.row_sizes = next->row_sizes;
+    if (record.info.mirror)
+        mirror_settings(&refresh->source, txn, &record);
+    mt_txn_save_collection(txn, &record);
+    mt_txn_save_contents(txn, record.info.id, &refresh->plan.contents);
+    return MT_OK;
+}

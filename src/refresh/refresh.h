@@ -1,0 +1,30 @@
+/* A refresh: explore, plan and build, which change nothing that is in use, then publish. */
+#pragma once
+
+#include "base/progress.h"
+#include "refresh/plan.h"
+#include "segment/site.h"
+
+typedef struct {
+    mt_site *site;
+    mt_catalog *catalog;
+    mt_progress *progress;
+    bool load_follows;
+    /* The collection as it is, but with the source and spec to go to. Preparing fills in the rest
+     * of what will change. */
+    mt_collection_record collection;
+
+    /* Set by mt_refresh_prepare. The caller releases the arena. */
+    mt_arena arena;
+    mt_source source;
+    mt_plan plan;
+} mt_refresh;
+
+/* Reads a source's schema and properties, and nothing more. */
+mt_code mt_refresh_describe(const mt_site *site, const char *source, const char *spec,
+                            mt_arena *arena, mt_source *out, mt_err *err);
+
+mt_code mt_refresh_prepare(mt_refresh *refresh, mt_err *err);
+
+/* Swaps the segments, source and spec, as part of the caller's transaction. */
+mt_code mt_refresh_publish(const mt_refresh *refresh, mt_txn *txn, uint64_t timestamp, mt_err *err);

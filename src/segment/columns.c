@@ -1,0 +1,230 @@
+/* Pinned columns form a list that only grows, at its head, so readers need no lock. */
+#include "segment/columns.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "codec/key_stats.h"
+#include "index/scan.h"
+#include "model/column.h"
+#include "model/type.h"
+#include "store/path.h"
+
+enum { TASK_BYTES = 8 << 20, MAX_STATS_SIZE = 256 << 20 };
+
+typedef struct pin {
+    struct pin *next;
+    int64_t field_id;
+    mt_pinned pinned;
+    size_t charged;
+    bool essential;
+} pin;
+
+struct mt_columns {
+    atomic_size_t references;
+    mt_site *site;
+    mt_arena arena;
+    mt_fragment fragment;
+    mt_resolver *resolver;
+    pin *_Atomic pins;
+    atomic_bool stats_tried, stats_usable;
+    mt_arena stats_arena;
+    mt_key_stats stats;
+};
+
+mt_code mt_columns_open(mt_site *site, const mt_fragment *fragment, mt_arena *arena,
+                        mt_columns **out, mt_err *err)
+{
+    mt_columns *columns = calloc(1, sizeof *columns);
+    if (!(*out = columns))
+        return mt_out_of_memory(err);
+    columns->references = 1;
+    columns->site = site;
+    columns->fragment = *fragment;
+    mt_arena_adopt(&columns->arena, arena);
+    return mt_resolver_open(site->sources, &columns->fragment, &columns->resolver, err);
+}
+
+mt_columns *mt_columns_share(mt_columns *columns)
+{
+    columns->references++;
+    return columns;
+}
+
+static void free_pin(mt_site *site, pin *p)
+{
+    if (p->essential)
+        mt_site_refund_essential(site, p->charged);
+    else
+        mt_budget_settle(&site->resident, p->charged, 0);
+    mt_column_free(&p->pinned.values);
+    free((void *)p->pinned.norms);
+    free(p);
+}
+
+void mt_columns_release(mt_columns *columns)
+{
+    if (!columns || atomic_fetch_sub(&columns->references, 1) > 1)
+        return;
+    for (pin *p = columns->pins, *next; p; p = next) {
+        next = p->next;
+        free_pin(columns->site, p);
+    }
+    mt_resolver_close(columns->resolver);
+    mt_arena_release(&columns->stats_arena);
+    mt_arena_release(&columns->arena);
+    free(columns);
+}
+
+const mt_fragment *mt_columns_fragment(const mt_columns *columns)
+{
+    return &columns->fragment;
+}
+
+mt_resolver *mt_columns_resolver(const mt_columns *columns)
+{
+    return columns->resolver;
+}
+
+const mt_pinned *mt_columns_pinned(mt_columns *columns, const mt_field *field)
+{
+    for (const pin *p = columns->pins; p; p = p->next)
+        if (p->field_id == field->id)
+            return &p->pinned;
+    return NULL;
+}
+
+typedef struct {
+    mt_resolver *resolver;
+    const mt_field *field;
+    mt_chunks chunks;
+    size_t chunks_per_task;
+    mt_pinned *pinned;
+    mt_progress *progress;
+} filling;
+
+/* Norms are taken while the rows are still in the processor's cache. */
+static mt_code fill_window(void *context, size_t task, size_t lane, mt_err *err)
+{
+    (void)lane;
+    const filling *f = context;
+    const mt_chunk *first = &f->chunks.items[task * f->chunks_per_task];
+    const mt_chunk *last =
+        &f->chunks.items[MT_MIN((task + 1) * f->chunks_per_task, f->chunks.count) - 1];
+    size_t rows = last->first_row + last->rows - first->first_row;
+    mt_column window = mt_column_window(&f->pinned->values, first->first_row, rows);
+    MT_TRY(mt_resolver_read(f->resolver, f->field, first->first_row, rows, &window, err));
+    if (f->pinned->norms)
+        mt_scan_norms(&window, (float *)f->pinned->norms + first->first_row);
+    return mt_progress_step(f->progress, 0, err);
+}
+
+static mt_code fill(mt_columns *columns, const mt_field *field, mt_chunks chunks, mt_pinned *pinned,
+                    mt_progress *progress, mt_err *err)
+{
+    size_t rows = columns->fragment.rows;
+    mt_column *values = &pinned->values;
+    if (!mt_column_init(values, field) || !mt_column_reserve(values, rows, 0) ||
+        (field->type == MT_FLOAT_VECTOR &&
+         !(pinned->norms = mt_alloc_aligned(rows * sizeof(float)))))
+        return mt_out_of_memory(err);
+    if (values->layout != MT_LAYOUT_FIXED || field->nullable || chunks.count == 0) {
+        MT_TRY(mt_resolver_read(columns->resolver, field, 0, rows, values, err));
+        if (pinned->norms)
+            mt_scan_norms(values, (float *)pinned->norms);
+        return MT_OK;
+    }
+    size_t chunk_bytes = rows / chunks.count * values->width;
+    filling f = {columns->resolver, field, chunks, TASK_BYTES / chunk_bytes + 1, pinned, progress};
+    MT_TRY(mt_pool_run(columns->site->pool, (chunks.count - 1) / f.chunks_per_task + 1, fill_window,
+                       &f, err));
+    values->rows = rows;
+    return MT_OK;
+}
+
+/* Dictionaries make stored sizes too small, and a sample may miss the large values. */
+static size_t estimate(const mt_field *field, mt_chunks chunks, size_t rows, size_t row_size)
+{
+    size_t width = mt_type_width(field->type, field->dim), stored = 0;
+    if (width)
+        return rows * (width + (field->type == MT_FLOAT_VECTOR ? sizeof(float) : 0));
+    for (const mt_chunk *c = chunks.items; c && c < chunks.items + chunks.count; c++)
+        stored +=
+            MT_MIN(mt_parquet_chunk_at(c->file, c->leaf, c->group).uncompressed_size, UINT32_MAX);
+    return MT_MAX(stored, rows * MT_MAX(row_size, sizeof(int64_t)));
+}
+
+mt_code mt_columns_pin(mt_columns *columns, const mt_field *field, size_t row_size, bool essential,
+                       mt_progress *progress, mt_err *err)
+{
+    if (mt_columns_pinned(columns, field))
+        return MT_OK;
+    mt_site *site = columns->site;
+    mt_chunks chunks;
+    MT_TRY(mt_resolver_chunks(columns->resolver, field, &chunks, err));
+    pin *p = calloc(1, sizeof *p);
+    if (!p)
+        return mt_out_of_memory(err);
+    *p = (pin){.field_id = field->id, .essential = essential};
+
+    size_t planned = estimate(field, chunks, columns->fragment.rows, row_size);
+    mt_code rc = essential ? mt_site_charge_essential(site, planned, err) : MT_OK;
+    bool admitted = essential ? !rc : mt_budget_reserve(&site->resident, planned);
+    p->charged = admitted ? planned : 0;
+    if (!admitted || (rc = fill(columns, field, chunks, &p->pinned, progress, err))) {
+        free_pin(site, p);
+        return rc;
+    }
+    if (p->pinned.values.layout != MT_LAYOUT_FIXED) {
+        p->charged = mt_column_memory(&p->pinned.values);
+        mt_budget_settle(&site->resident, planned, p->charged);
+        if (essential)
+            mt_budget_settle(&site->essential, planned, p->charged);
+    }
+    /* Two threads may have pinned the field at once. The spare copy is merely never found. */
+    p->next = columns->pins;
+    while (!atomic_compare_exchange_weak(&columns->pins, &p->next, p))
+        continue;
+    return MT_OK;
+}
+
+static bool read_key_stats(mt_columns *columns, const mt_field *key, mt_arena *scratch)
+{
+    const char *name = mt_arena_format(scratch, MT_KEY_STATS_PREFIX "%" PRId64, key->id);
+    const mt_manifest_stat *stat =
+        name ? mt_manifest_find_stat(&columns->fragment.files, name) : NULL;
+    mt_names paths = stat ? stat->paths : (mt_names){0};
+    for (size_t i = 0; i < paths.count; i++) /* The compound file stands for all the others. */
+        if (strcmp(mt_path_name(paths.items[i]), "1") == 0)
+            paths = (mt_names){&paths.items[i], 1};
+    columns->stats.string_keys = key->type != MT_INT64;
+    for (size_t i = 0; i < paths.count; i++) {
+        mt_bytes content;
+        mt_err ignored;
+        if (mt_store_get(columns->site->sources, paths.items[i], MAX_STATS_SIZE, scratch, &content,
+                         &ignored) ||
+            mt_key_stats_add(&columns->stats, content, &columns->stats_arena, &ignored))
+            return false;
+    }
+    return true;
+}
+
+void mt_columns_load_key_stats(mt_columns *columns, const mt_field *key)
+{
+    if (atomic_exchange(&columns->stats_tried, true))
+        return;
+    mt_arena scratch = {0};
+    bool usable = read_key_stats(columns, key, &scratch);
+    mt_arena_release(&scratch);
+    const mt_column *keys = &mt_columns_pinned(columns, key)->values;
+    for (size_t row = 0; usable && row < keys->rows; row++)
+        usable = mt_key_stats_admit(&columns->stats, mt_key_at(keys, row));
+    if (!usable)
+        mt_arena_release(&columns->stats_arena);
+    columns->stats_usable = usable;
+}
+
+bool mt_columns_may_hold(const mt_columns *columns, mt_key key)
+{
+    return !columns->stats_usable || mt_key_stats_admit(&columns->stats, key);
+}

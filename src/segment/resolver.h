@@ -1,0 +1,40 @@
+/* The column resolver: the one way from a field to its values in a fragment's files. Sampling,
+ * loading, filters, searches and fetching all go through it. Thread-safe. */
+#pragma once
+
+#include "codec/parquet/parquet.h"
+#include "source/source.h"
+
+typedef struct mt_resolver mt_resolver;
+
+/* The rows that one Parquet row group contributes. */
+typedef struct {
+    const mt_parquet *file;
+    const char *address;
+    size_t leaf, group;
+    size_t first_row, rows; /* In the fragment. */
+    size_t skip;            /* Rows of the group that come before them. */
+    bool whole;             /* They are all of the group. */
+    bool as_stored;         /* They need no conversion. */
+} mt_chunk;
+
+/* None, if the field was added after the fragment was written. */
+typedef struct {
+    const mt_chunk *items;
+    size_t count;
+} mt_chunks;
+
+/* Opens no file yet. The store and the fragment outlive the resolver. */
+mt_code mt_resolver_open(mt_store *store, const mt_fragment *fragment, mt_resolver **out,
+                         mt_err *err);
+void mt_resolver_close(mt_resolver *resolver);
+
+/* Reads the footers of the field's files, once, and checks them against the field. */
+mt_code mt_resolver_chunks(mt_resolver *resolver, const mt_field *field, mt_chunks *out,
+                           mt_err *err);
+
+/* These append to a column from mt_column_init. Rows to take ascend, and may repeat. */
+mt_code mt_resolver_read(mt_resolver *resolver, const mt_field *field, size_t first, size_t count,
+                         mt_column *out, mt_err *err);
+mt_code mt_resolver_take(mt_resolver *resolver, const mt_field *field, const uint32_t *rows,
+                         size_t count, mt_column *out, mt_err *err);

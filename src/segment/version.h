@@ -1,0 +1,37 @@
+/* One immutable, reference-counted version of a loaded collection. A request holds one from start
+ * to end. It needs no file of the data directory once it is loaded. */
+#pragma once
+
+#include "catalog/records.h"
+#include "segment/segment.h"
+
+typedef struct {
+    atomic_size_t references;
+    mt_site *site;
+    mt_arena arena;
+    int64_t collection_id;
+    uint64_t session; /* Names the version to iterators; its owner sets it before sharing it. */
+    mt_schema schema;
+    const mt_field *key;
+    mt_pairs row_sizes;
+    bool mirror;
+    mt_segment **segments; /* By ascending ID. */
+    size_t segment_count;
+} mt_version;
+
+/* Loads keys, timestamps and visibility. What `previous`, which may be NULL, already holds of the
+ * same segments is shared with it. */
+mt_code mt_version_load(mt_site *site, const mt_collection_record *collection,
+                        const mt_contents *contents, const mt_version *previous,
+                        mt_progress *progress, mt_version **out, mt_err *err);
+
+/* Keeps these fields in memory, as far as the budget allows. */
+mt_code mt_version_pin(const mt_version *version, const mt_field *fields, size_t count,
+                       mt_progress *progress, mt_err *err);
+
+/* Pins every field, unless the site reads on demand. A mirror's field that cannot be read is left
+ * for the request that asks for it, so that the others stay usable. */
+mt_code mt_version_warm(const mt_version *version, mt_progress *progress, mt_err *err);
+
+mt_version *mt_version_share(mt_version *version);
+void mt_version_release(mt_version *version);
