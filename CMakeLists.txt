@@ -29,10 +29,9 @@ include_directories(include src)
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(BASE REQUIRED IMPORTED_TARGET json-c libutf8proc libxxhash)
+pkg_check_modules(BASE REQUIRED IMPORTED_TARGET json-c libcrypto libutf8proc libxxhash)
 pkg_check_modules(GEOS REQUIRED IMPORTED_TARGET geos)
 pkg_check_modules(CODECS REQUIRED IMPORTED_TARGET libzstd snappy liblz4 zlib libbrotlidec)
-pkg_check_modules(CRYPTO REQUIRED IMPORTED_TARGET libcrypto)
 pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
 pkg_check_modules(PCRE REQUIRED IMPORTED_TARGET libpcre2-8)
 pkg_check_modules(SERVER REQUIRED IMPORTED_TARGET libnghttp2 libevent_core libevent_pthreads
@@ -48,8 +47,30 @@ endfunction()
 mt_layer(base PkgConfig::BASE Threads::Threads m)
 mt_layer(model mt_base PkgConfig::GEOS)
 mt_layer(store mt_base)
-mt_layer(codec mt_model mt_store PkgConfig::CODECS PkgConfig::CRYPTO)
+mt_layer(codec mt_model mt_store PkgConfig::CODECS)
+mt_layer(source mt_codec)
+mt_layer(catalog mt_model mt_store PkgConfig::SQLITE)
+mt_layer(index mt_model)
 mt_layer(filter mt_model PkgConfig::PCRE)
+mt_layer(segment mt_source mt_catalog mt_index)
+mt_layer(refresh mt_segment)
+mt_layer(query mt_segment mt_filter)
+mt_layer(engine mt_refresh mt_query)
+mt_layer(server mt_engine mt_wire)
+
+find_program(PROTOC_C protoc-c REQUIRED)
+add_custom_command(
+  OUTPUT wire.pb-c.c wire.pb-c.h wire.descriptors
+  COMMAND ${PROTOC_C} --c_out=. --descriptor_set_out=wire.descriptors
+          --proto_path=${PROJECT_SOURCE_DIR}/src/server wire.proto
+  DEPENDS src/server/wire.proto)
+add_library(mt_wire STATIC wire.pb-c.c)
+target_include_directories(mt_wire SYSTEM PUBLIC ${PROJECT_BINARY_DIR})
+target_link_libraries(mt_wire PUBLIC PkgConfig::SERVER)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
+add_executable(mtable ${cli_sources})
+target_link_libraries(mtable mt_server)
 
 if(MT_TESTS)
   enable_testing()

@@ -126,8 +126,7 @@ static mt_code compile(json_object *request, mt_filter **out, mt_err *err)
         mt_template *templates =
             allocate(&arena, (size_t)json_object_object_length(given), sizeof *templates);
         json_object_iter entry;
-        json_object_object_foreachC(given, entry)
-        {
+        json_object_object_foreachC (given, entry) {
             templates[scope.template_count++] =
                 (mt_template){entry.key, to_value(entry.val, &arena)};
         }

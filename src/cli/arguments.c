@@ -1,0 +1,192 @@
+#include "cli/arguments.h"
+
+#include <ctype.h>
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "base/text.h"
+
+enum { MAX_THREADS = 4096, FIRST_OPTION = 256 };
+
+typedef mt_code parser(const char *text, mt_arena *arena, void *target, mt_err *err);
+
+static mt_code as_text(const char *text, mt_arena *arena, void *target, mt_err *err)
+{
+    (void)arena;
+    const char **out = target;
+    if (*out)
+        return mt_fail(err, MT_EPARAM, "it may be given only once");
+    *out = text;
+    return MT_OK;
+}
+
+static mt_code as_one_more(const char *text, mt_arena *arena, void *target, mt_err *err)
+{
+    mt_names *names = target;
+    const char **items = mt_arena_grow(arena, (void *)names->items, names->count, sizeof *items);
+    if (!items || !text)
+        return mt_out_of_memory(err);
+    items[names->count++] = text;
+    names->items = items;
+    return MT_OK;
+}
+
+static mt_code as_list(const char *text, mt_arena *arena, void *target, mt_err *err)
+{
+    for (size_t length; *(text += strspn(text, ", \t\r\n")); text += length) {
+        length = strcspn(text, ", \t\r\n");
+        MT_TRY(as_one_more(mt_arena_text(arena, (mt_bytes){(const uint8_t *)text, length}), arena,
+                           target, err));
+    }
+    return ((mt_names *)target)->count ? MT_OK : mt_fail(err, MT_EPARAM, "it names no field");
+}
+
+static mt_code as_count(const char *text, mt_arena *arena, void *target, mt_err *err)
+{
+    (void)arena;
+    int64_t count;
+    if (!mt_parse_int64(text, &count) || count < 0)
+        return mt_fail(err, MT_EPARAM, "\"%.100s\" is not a whole number", text);
+    *(size_t *)target = (size_t)count;
+    return MT_OK;
+}
+
+static mt_code as_threads(const char *text, mt_arena *arena, void *target, mt_err *err)
+{
+    MT_TRY(as_count(text, arena, target, err));
+    size_t threads = *(size_t *)target;
+    return threads >= 1 && threads <= MAX_THREADS
+               ? MT_OK
+               : mt_fail(err, MT_EPARAM, "it must be from 1 to %d", MAX_THREADS);
+}
+
+static mt_code as_size(const char *text, mt_arena *arena, void *target, mt_err *err)
+{
+    (void)arena;
+    static const char units[] = "KMGT";
+    char *end;
+    double size = strtod(text, &end);
+    end += strspn(end, " ");
+    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+    if (unit) {
+        size *= (double)(UINT64_C(1024) << 10 * (unit - units));
+        end += end[1] == 'i' ? 2 : 1;
+    }
+    if (!(size >= 1 && size < 0x1p60) || (*end && strcasecmp(end, "B") != 0))
+        return mt_fail(err, MT_EPARAM, "\"%.100s\" is not a size such as 512M or 8G", text);
+    *(size_t *)target = (size_t)size;
+    return MT_OK;
+}
+
+static mt_code as_milliseconds(const char *text, mt_arena *arena, void *target, mt_err *err)
+{
+    (void)arena;
+    char *end;
+    double seconds = strtod(text, &end);
+    if (*end || !(seconds >= 0.001 && seconds < 1e10))
+        return mt_fail(err, MT_EPARAM, "\"%.100s\" is not a positive number of seconds", text);
+    *(int64_t *)target = (int64_t)(seconds * 1000);
+    return MT_OK;
+}
+
+static mt_code as_format(const char *text, mt_arena *arena, void *target, mt_err *err)
+{
+    (void)arena;
+    static const char *const names[] = {"table", "jsonl", "csv"};
+    for (size_t i = 0; i < MT_COUNT(names); i++) {
+        *(mt_output_format *)target = (mt_output_format)i;
+        if (strcasecmp(text, names[i]) == 0)
+            return MT_OK;
+    }
+    return mt_fail(err, MT_EPARAM, "\"%.100s\" is not table, jsonl or csv", text);
+}
+
+#define AT(member) offsetof(mt_arguments, member)
+
+static const struct {
+    const char *name, *value, *help;
+    parser *parse;
+    size_t offset;
+} options[] = {
+    {"vectors", "FILE", "query vectors: .npy, .fvecs, JSON or JSON Lines; - is standard input",
+     as_text, AT(vectors)},
+    {"like", "KEY", "search with the vector of the row that has this key", as_text, AT(like)},
+    {"field", "NAME", "the vector field, if there are several", as_text, AT(field)},
+    {"metric", "NAME", "L2, IP, COSINE, HAMMING or JACCARD (default: that of the source's index)",
+     as_text, AT(metric)},
+    {"filter", "EXPR", "a Milvus filter, such as 'year >= 2020 and tag in [\"a\", \"b\"]'", as_text,
+     AT(filter)},
+    {"fields", "A,B", "the fields to show; '*' is all of them", as_list, AT(fields)},
+    {"limit", "N", "the most rows to show", as_count, AT(limit)},
+    {"format", "NAME", "table (default), jsonl or csv", as_format, AT(format)},
+    {"listen", "HOST:PORT", "default: 127.0.0.1:19530; other than loopback needs --token-file",
+     as_text, AT(listen)},
+    {"data-dir", "DIR", "where collections are kept (default with --allow: ~/.local/share/mtable)",
+     as_text, AT(engine.data_dir)},
+    {"allow", "DIR", "let sources lie under this folder; may be repeated", as_one_more,
+     AT(engine.allow)},
+    {"token-file", "FILE", "clients must send the token in this file", as_text, AT(token_file)},
+    {"memory", "SIZE", "the memory for loaded data, such as 8G (default: all that there is)",
+     as_size, AT(engine.memory)},
+    {"threads", "N", "default: one for each processor", as_threads, AT(engine.threads)},
+    {"refresh-timeout", "SECONDS", "fail a refresh that takes longer (default: 3600)",
+     as_milliseconds, AT(engine.refresh_timeout_ms)},
+    {"job-retention", "SECONDS", "forget a refresh job this long after its end (default: 86400)",
+     as_milliseconds, AT(engine.job_retention_ms)},
+    {"iterator-timeout", "SECONDS", "end an iterator that has been idle this long (default: 600)",
+     as_milliseconds, AT(engine.iterator_timeout_ms)},
+};
+
+static bool takes(const mt_command *command, const char *name)
+{
+    char word[40];
+    snprintf(word, sizeof word, " %s ", name);
+    return strstr(command->options, word) || strstr(" allow memory threads ", word);
+}
+
+static mt_code apply(size_t option, const char *text, mt_arguments *out, mt_err *err)
+{
+    if (options[option].parse(text, &out->arena, (char *)out + options[option].offset, err))
+        return mt_wrap(err, "--%s", options[option].name);
+    return MT_OK;
+}
+
+mt_code mt_arguments_parse(const mt_command *command, int argc, char **argv, mt_arguments *out,
+                           mt_err *err)
+{
+    struct option known[MT_COUNT(options) + 2] = {{"help", no_argument, NULL, 'h'}};
+    for (size_t i = 0, count = 1; i < MT_COUNT(options); i++)
+        if (takes(command, options[i].name))
+            known[count++] =
+                (struct option){options[i].name, required_argument, NULL, FIRST_OPTION + (int)i};
+
+    *out = (mt_arguments){.limit = MT_NO_LIMIT};
+    for (int found; (found = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
+        if (found == 'h')
+            out->help = true;
+        else if (found == ':')
+            return mt_fail(err, MT_EPARAM, "%s needs a value", argv[optind - 1]);
+        else if (found < FIRST_OPTION && optopt)
+            return mt_fail(err, MT_EPARAM, "unknown option -%c; see mtable %s --help", optopt,
+                           command->name);
+        else if (found < FIRST_OPTION)
+            return mt_fail(err, MT_EPARAM, "unknown option %s; see mtable %s --help",
+                           argv[optind - 1], command->name);
+        else
+            MT_TRY(apply((size_t)(found - FIRST_OPTION), optarg, out, err));
+    }
+    out->sources = (mt_names){(const char *const *)argv + optind, (size_t)(argc - optind)};
+    return MT_OK;
+}
+
+void mt_command_print_help(const mt_command *command)
+{
+    printf("%s.\n\nusage: mtable %s %s\n\n", command->summary, command->name, command->synopsis);
+    for (size_t i = 0; i < MT_COUNT(options); i++)
+        if (takes(command, options[i].name))
+            printf("  --%s %-*s %s\n", options[i].name, 24 - (int)strlen(options[i].name),
+                   options[i].value, options[i].help);
+    printf("\nexample: mtable %s %s\n", command->name, command->example);
+}

@@ -1,0 +1,114 @@
+#include "cli/cell.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/json.h"
+#include "base/text.h"
+
+bool mt_cell_is_text(mt_type type)
+{
+    return type == MT_STRING || type == MT_VARCHAR || type == MT_TEXT || type == MT_GEOMETRY ||
+           type == MT_TIMESTAMPTZ;
+}
+
+static void real_json(double value, bool single, mt_buffer *out)
+{
+    if (!isfinite(value)) {
+        mt_buffer_format(out, isnan(value) ? "\"NaN\""
+                              : value > 0  ? "\"Infinity\""
+                                           : "\"-Infinity\"");
+        return;
+    }
+    char text[32];
+    for (int digits = single ? 6 : 15; digits <= 17; digits++) {
+        snprintf(text, sizeof text, "%.*g", digits, value);
+        if ((single ? strtof(text, NULL) : strtod(text, NULL)) == value)
+            break;
+    }
+    mt_buffer_add(out, text, strlen(text));
+    if (!strpbrk(text, ".e"))
+        mt_buffer_add(out, ".0", 2);
+}
+
+void mt_float_json(float value, mt_buffer *out)
+{
+    real_json(value, true, out);
+}
+
+/* The stored text goes out as it is, unless it would break the line. */
+static mt_code stored_json(mt_bytes text, mt_buffer *out, mt_err *err)
+{
+    json_object *json = NULL;
+    if (text.size)
+        MT_TRY(mt_json_parse(text, &json, err));
+    bool one_line = text.size;
+    for (size_t i = 0; i < text.size; i++)
+        one_line &= text.data[i] >= ' ';
+    if (!one_line)
+        text = mt_text(mt_json_print(json));
+    out->failed |= !text.data;
+    mt_buffer_add(out, text.data, text.size);
+    json_object_put(json);
+    return MT_OK;
+}
+
+static void vector_json(const mt_field *field, mt_bytes vector, mt_buffer *out)
+{
+    bool binary = field->type == MT_BINARY_VECTOR, sparse = field->type == MT_SPARSE_VECTOR;
+    size_t count = binary   ? vector.size
+                   : sparse ? vector.size / sizeof(mt_sparse_entry)
+                            : field->dim;
+    mt_buffer_add_byte(out, binary ? '"' : sparse ? '{' : '[');
+    for (size_t i = 0; i < count; i++) {
+        if (i && !binary)
+            mt_buffer_add_byte(out, ',');
+        if (binary) {
+            mt_buffer_format(out, "%02x", vector.data[i]);
+        } else if (sparse) {
+            mt_sparse_entry entry;
+            memcpy(&entry, vector.data + i * sizeof entry, sizeof entry);
+            mt_buffer_format(out, "\"%" PRIu32 "\":", entry.index);
+            mt_float_json(entry.value, out);
+        } else if (field->type == MT_INT8_VECTOR) {
+            mt_buffer_format(out, "%d", (int8_t)vector.data[i]);
+        } else {
+            mt_float_json(mt_vector_element(field->type, vector.data, i), out);
+        }
+    }
+    mt_buffer_add_byte(out, binary ? '"' : sparse ? '}' : ']');
+}
+
+mt_code mt_cell_json(const mt_field *field, const mt_column *column, size_t row, mt_buffer *out,
+                     mt_err *err)
+{
+    mt_type type = field->type;
+    if (mt_column_is_null(column, row)) {
+        mt_buffer_format(out, "null");
+    } else if (type == MT_ARRAY) {
+        mt_field element = {.type = field->element_type};
+        mt_buffer_add_byte(out, '[');
+        for (int64_t i = column->offsets[row]; i < column->offsets[row + 1]; i++) {
+            if (i > column->offsets[row])
+                mt_buffer_add_byte(out, ',');
+            MT_TRY(mt_cell_json(&element, column->child, (size_t)i, out, err));
+        }
+        mt_buffer_add_byte(out, ']');
+    } else if (mt_type_is_vector(type)) {
+        vector_json(field, mt_column_bytes(column, row), out);
+    } else if (mt_cell_is_text(type)) {
+        mt_json_quote(mt_column_bytes(column, row), out);
+    } else if (type == MT_JSON) {
+        if (stored_json(mt_column_bytes(column, row), out, err))
+            return mt_wrap(err, "field %s", field->name);
+    } else if (type == MT_FLOAT || type == MT_DOUBLE) {
+        real_json(mt_column_real(column, row), type == MT_FLOAT, out);
+    } else if (type == MT_BOOL) {
+        mt_buffer_format(out, mt_column_int(column, row) ? "true" : "false");
+    } else {
+        mt_buffer_format(out, "%" PRId64, mt_column_int(column, row));
+    }
+    return mt_buffer_check(out, err);
+}

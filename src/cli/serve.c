@@ -1,0 +1,110 @@
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/input.h"
+#include "server/server.h"
+
+enum { MAX_TOKEN_SIZE = 4096 };
+
+static mt_code read_token(const char *path, mt_arena *arena, const char **out, mt_err *err)
+{
+    mt_buffer content = {0};
+    mt_code rc = mt_input_read(path, MAX_TOKEN_SIZE, &content, err);
+    mt_bytes token = mt_text_trim(mt_text_without_bom(mt_buffer_bytes(&content)));
+    bool plain = token.size && mt_text_is_utf8(token);
+    for (size_t i = 0; i < token.size; i++)
+        plain &= !iscntrl(token.data[i]);
+    if (!rc && !plain)
+        rc = mt_fail(err, MT_EPARAM, "%s must hold the token as one line of UTF-8 text", path);
+    *out = mt_arena_text(arena, token);
+    mt_buffer_free(&content);
+    return rc ? mt_wrap(err, "--token-file") : mt_arena_check(arena, err);
+}
+
+/* A server of SOURCE arguments alone has nothing to keep, so several can run side by side. */
+static mt_code choose_data_dir(mt_arguments *arguments, mt_err *err)
+{
+    mt_options *options = &arguments->engine;
+    if (options->data_dir && !*options->data_dir)
+        return mt_fail(err, MT_EPARAM, "--data-dir is empty");
+    if (options->data_dir || options->allow.count == 0)
+        return MT_OK;
+    const char *data_home = getenv("XDG_DATA_HOME"), *home = getenv("HOME");
+    if (data_home && *data_home == '/')
+        options->data_dir = mt_arena_format(&arguments->arena, "%s/mtable", data_home);
+    else if (!mt_is_blank(home))
+        options->data_dir = mt_arena_format(&arguments->arena, "%s/.local/share/mtable", home);
+    else
+        return mt_fail(err, MT_EPARAM, "HOME is not set, so give --data-dir");
+    return mt_arena_check(&arguments->arena, err);
+}
+
+/* Splits each NAME=SOURCE. A path may itself hold '=', as in day=2025-01-01/. */
+static mt_code split_sources(mt_arguments *arguments, const char ***out, mt_err *err)
+{
+    size_t count = arguments->sources.count;
+    const char **names = *out = MT_NEW(&arguments->arena, const char *, count);
+    const char **sources = MT_NEW(&arguments->arena, const char *, count);
+    for (size_t i = 0; names && sources && i < count; i++) {
+        const char *text = sources[i] = arguments->sources.items[i];
+        size_t length = strcspn(text, "=/");
+        if (text[length] == '=' && access(text, F_OK) != 0) {
+            names[i] = mt_arena_text(&arguments->arena, (mt_bytes){(const uint8_t *)text, length});
+            sources[i] = text + length + 1;
+        }
+    }
+    arguments->engine.allow_roots_of = (mt_names){sources, count};
+    return names && sources ? mt_arena_check(&arguments->arena, err) : mt_out_of_memory(err);
+}
+
+static mt_code open_mirror(mt_engine *engine, const char *name, const char *source, mt_err *err)
+{
+    const mt_collection_info *mirror;
+    MT_TRY(mt_mirror_create(engine, (mt_ref){.name = name}, source, &mirror, err));
+    uint64_t rows;
+    mt_code rc = mt_count(engine, &(mt_read){.collection.name = mirror->name}, &rows, err);
+    if (!rc)
+        mt_log(MT_LOG_INFO, "collection %s has %" PRIu64 " rows from %s", mirror->name, rows,
+               mirror->source);
+    mt_free(mirror);
+    return rc;
+}
+
+mt_code mt_command_serve(mt_arguments *arguments, mt_err *err)
+{
+    const mt_options *options = &arguments->engine;
+    const char *token = NULL, **names;
+    if (arguments->token_file)
+        MT_TRY(read_token(arguments->token_file, &arguments->arena, &token, err));
+    MT_TRY(choose_data_dir(arguments, err));
+    MT_TRY(split_sources(arguments, &names, err));
+    mt_log_set_level(MT_LOG_INFO);
+
+    mt_server *server;
+    mt_engine *engine = NULL;
+    mt_code rc = mt_server_open(arguments->listen ? arguments->listen : "127.0.0.1:19530", token,
+                                &server, err);
+    if (!rc)
+        rc = mt_open(options, &engine, err);
+    for (size_t i = 0; !rc && i < options->allow_roots_of.count; i++)
+        rc = open_mirror(engine, names[i], options->allow_roots_of.items[i], err);
+    if (!rc) {
+        if (options->allow.count + options->allow_roots_of.count == 0)
+            mt_log(MT_LOG_WARNING, "no snapshot can be read: give a SOURCE, or --allow a folder");
+        if (options->data_dir)
+            mt_log(MT_LOG_INFO, "collections are kept in %s", options->data_dir);
+        else
+            mt_log(
+                MT_LOG_INFO,
+                "without --allow or --data-dir, what clients create lasts until the server stops");
+        rc = mt_server_run(server, engine, err);
+    }
+    mt_close(engine);
+    mt_server_close(server);
+    return rc;
+}

@@ -1,0 +1,99 @@
+#include "engine/read.h"
+
+#include <inttypes.h>
+
+#include "engine/leases.h"
+#include "engine/loading.h"
+#include "query/rows.h"
+
+/* Smaller values are Milvus's consistency markers. */
+enum { FIRST_SESSION = 3 };
+
+static mt_code check_partitions(const mt_collection_info *collection, mt_names partitions,
+                                mt_err *err)
+{
+    for (size_t i = 0; i < partitions.count; i++) {
+        if (collection->mirror)
+            return mt_fail(
+                err, MT_EPARAM,
+                "partition_names is not supported: a mirror reads all of its source's partitions");
+        if (strcmp(partitions.items[i], MT_DEFAULT_PARTITION) != 0)
+            return mt_fail(err, MT_EPARAM, "partition name %.255s not found", partitions.items[i]);
+    }
+    return MT_OK;
+}
+
+/* pymilvus skips an iterator's offset with plain queries that carry its session. */
+static mt_code choose_version(mt_engine *engine, const mt_read *read, mt_handle *handle,
+                              mt_version **out, mt_err *err)
+{
+    bool has_session = read->session >= FIRST_SESSION;
+    if (has_session && (*out = mt_leases_find(engine, handle->record->info.id, read->session)))
+        return MT_OK;
+    MT_TRY(mt_loading_acquire(engine, handle, out, err));
+    if (!read->iterating || !has_session || (*out)->session == read->session)
+        return MT_OK;
+    mt_version_release(*out);
+    return mt_fail(err, MT_EPARAM,
+                   "the iterator has expired: the version of collection %s that it was reading is "
+                   "gone; start it again",
+                   handle->record->info.name);
+}
+
+mt_code mt_reading_begin(mt_engine *engine, const mt_read *read, bool with_key, mt_reading *out,
+                         mt_err *err)
+{
+    *out = (mt_reading){0};
+    MT_TRY(mt_handle_open(engine, read->collection, &out->handle, err));
+    if (read->collection_id && read->collection_id != out->handle.record->info.id)
+        return mt_fail(err, MT_EPARAM, "collection %s is no longer the one with the ID %" PRId64,
+                       read->collection.name, read->collection_id);
+    MT_TRY(check_partitions(&out->handle.record->info, read->partitions, err));
+
+    mt_version *version;
+    MT_TRY(choose_version(engine, read, &out->handle, &version, err));
+    const char *timezone = mt_is_blank(read->timezone)
+                               ? mt_pairs_get(out->handle.record->info.properties, "timezone")
+                               : read->timezone;
+    MT_TRY(mt_result_open(version, read->fields, with_key, timezone, &out->result, err));
+    if (read->iterating) {
+        MT_TRY(mt_leases_hold(engine, version, err));
+        out->result->info.session = version->session;
+    }
+    mt_filter_scope scope = {&version->schema, read->templates, read->template_count, timezone};
+    MT_TRY(mt_filter_compile(read->filter, &scope, &out->filter, err));
+    out->selection = (mt_selection){.version = version, .filter = out->filter};
+    return MT_OK;
+}
+
+mt_code mt_reading_end(mt_engine *engine, mt_reading *reading, mt_code rc, mt_result **out)
+{
+    mt_filter_free(reading->filter);
+    mt_handle_close(engine, &reading->handle);
+    if (!rc)
+        reading->result->info.rows = reading->result->hits.size / sizeof(mt_hit);
+    if (out)
+        *out = rc ? NULL : reading->result;
+    if (rc || !out)
+        mt_result_free(reading->result);
+    return rc;
+}
+
+mt_code mt_count(mt_engine *engine, const mt_read *read, uint64_t *out, mt_err *err)
+{
+    mt_reading reading;
+    mt_code rc = mt_reading_begin(engine, read, false, &reading, err);
+    if (!rc)
+        rc = mt_rows_count(&reading.selection, out, err);
+    return mt_reading_end(engine, &reading, rc, NULL);
+}
+
+mt_code mt_query(mt_engine *engine, const mt_read *read, size_t offset, size_t limit,
+                 mt_result **out, mt_err *err)
+{
+    mt_reading reading;
+    mt_code rc = mt_reading_begin(engine, read, true, &reading, err);
+    if (!rc)
+        rc = mt_rows_list(&reading.selection, offset, limit, &reading.result->hits, err);
+    return mt_reading_end(engine, &reading, rc, out);
+}

@@ -1,0 +1,19 @@
+/* What every read starts with: a version to read, and a compiled filter. */
+#pragma once
+
+#include "engine/result.h"
+#include "query/selection.h"
+
+typedef struct {
+    mt_handle handle;
+    mt_result *result; /* Holds the version. */
+    mt_filter *filter;
+    mt_selection selection;
+} mt_reading;
+
+/* End the reading even after a failure. */
+mt_code mt_reading_begin(mt_engine *engine, const mt_read *read, bool with_key, mt_reading *out,
+                         mt_err *err);
+
+/* Hands the result over if rc is MT_OK and `out` is not NULL, and frees the rest. Returns rc. */
+mt_code mt_reading_end(mt_engine *engine, mt_reading *reading, mt_code rc, mt_result **out);
