@@ -1,0 +1,62 @@
+import itertools
+import logging
+import os
+
+# Before the libraries load: nothing that the tests start may look beyond this machine.
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"
+os.environ["GRPC_VERBOSITY"] = "ERROR"
+os.environ["no_grpc_proxy"] = "127.0.0.1"  # noqa: SIM112  gRPC reads it in lower case.
+
+import pytest
+
+pytest.register_assert_rewrite("support.common")
+
+from support.paths import MTABLE, REAL_DATA  # noqa: E402
+from support.server import Server  # noqa: E402
+
+logging.getLogger("pymilvus").setLevel(logging.CRITICAL)
+_numbers = itertools.count()
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """One server for the tests that need none of their own."""
+    allowed = ["--allow", tmp_path_factory.getbasetemp(), "--allow", REAL_DATA]
+    with Server(MTABLE, *allowed, "--data-dir", tmp_path_factory.mktemp("data")) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def client(server):
+    return server.client()
+
+
+@pytest.fixture
+def name():
+    """A collection name that no other test has."""
+    return f"c{next(_numbers)}"
+
+
+@pytest.fixture(params=[False, True], ids=["real key", "virtual key"])
+def virtual(request):
+    return request.param
+
+
+@pytest.fixture
+def data_dir(tmp_path):
+    return tmp_path / "data"
+
+
+@pytest.fixture
+def serve(tmp_path, data_dir):
+    """Starts servers on the test's own data directory."""
+    started = []
+
+    def start(*arguments, **options):
+        started.append(Server(MTABLE, "--allow", tmp_path, "--data-dir", data_dir, *arguments, **options))
+        return started[-1]
+
+    yield start
+    for running in started:
+        running.__exit__()

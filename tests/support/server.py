@@ -1,0 +1,136 @@
+"""Runs `mtable serve` on a free loopback port, and takes collections through their life."""
+
+import os
+import re
+import subprocess
+import tempfile
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from pymilvus import DataType, MilvusClient
+
+from support.encodings import Field
+
+SPEC = '{"format":"milvus-table"}'
+
+
+class Server:
+    def __init__(self, program: Path, *arguments: Any, env: Mapping[str, str] = {}) -> None:
+        self._log = tempfile.TemporaryFile("a+")  # noqa: SIM115  It lives as long as the server.
+        self._clients: list[Any] = []
+        self.process = subprocess.Popen(
+            [program, "serve", "--listen", "127.0.0.1:0", *map(str, arguments)],
+            stderr=self._log,
+            env={**os.environ, **env},
+        )
+        deadline = time.monotonic() + 300
+        while not (found := re.search(r"listening on (\S+)\n", self.log())):
+            if self.process.poll() is not None or time.monotonic() > deadline:
+                self.process.kill()
+                raise RuntimeError(f"the server did not start:\n{self.log()}")
+            time.sleep(0.002)
+        self.address = found[1]
+
+    def log(self) -> str:
+        return os.pread(self._log.fileno(), 1 << 26, 0).decode()
+
+    def client(self, **options: Any) -> Any:
+        self._clients.append(MilvusClient(f"http://{self.address}", dedicated=True, **options))
+        return self._clients[-1]
+
+    def stop(self, kill: bool = False) -> None:
+        """Unless it is killed, the server must end well: sanitizers report through its status."""
+        while self._clients:
+            self._clients.pop().close()
+        self.process.kill() if kill else self.process.terminate()
+        status = self.process.wait(60)
+        if status != 0 and not kill:
+            raise RuntimeError(f"the server ended with status {status}:\n{self.log()}")
+
+    def __enter__(self) -> "Server":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self.process.returncode is None:
+            self.stop()
+        self._log.close()
+
+
+def data_type(name: str) -> Any:
+    return DataType[re.sub(r"(?<=[a-z0-9])(?=Vector|FloatVector)", "_", name).upper()]
+
+
+def schema_for(
+    source: Path | str,
+    fields: Sequence[Field],
+    virtual: bool = False,
+    prefix: str = "",
+    spec: str = SPEC,
+) -> Any:
+    """Maps each field to itself, under a name with the prefix."""
+    schema = MilvusClient.create_schema(external_source=str(source), external_spec=spec)
+    for field in fields:
+        options: dict[str, Any] = dict(field.params)
+        if field.element:
+            options["element_type"] = data_type(field.element)
+        for kind, value in field.extra.get("default_value", {}).items():
+            options["default_value"] = int(value) if kind == "long_data" else value
+        schema.add_field(
+            prefix + field.name,
+            data_type(field.type),
+            is_primary=field.primary and not virtual,
+            nullable=field.nullable,
+            external_field=field.name,
+            **options,
+        )
+    return schema
+
+
+def wait_for(client: Any, job_id: int) -> Any:
+    deadline = time.monotonic() + 300
+    while not (job := client.get_refresh_external_collection_progress(job_id)).end_time:
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"job {job_id} does not end")
+        time.sleep(0.002)
+    return job
+
+
+def try_refresh(client: Any, name: str, source: Path | str = "") -> Any:
+    spec = SPEC if source else ""
+    return wait_for(client, client.refresh_external_collection(name, str(source), spec))
+
+
+def refresh(client: Any, name: str, source: Path | str = "") -> Any:
+    job = try_refresh(client, name, source)
+    if job.state != "RefreshCompleted":
+        raise RuntimeError(f"the refresh failed: {job.reason}")
+    return job
+
+
+def index_and_load(client: Any, name: str, metric: str = "L2") -> None:
+    params = client.prepare_index_params()
+    for field in client.describe_collection(name)["fields"]:
+        if "VECTOR" in field["type"].name:
+            special = {"BINARY_VECTOR": "HAMMING", "SPARSE_FLOAT_VECTOR": "IP"}
+            params.add_index(field["name"], "AUTOINDEX", metric_type=special.get(field["type"].name, metric))
+    if params:
+        client.create_index(name, params, sync=False)  # pymilvus would sleep half a second.
+    client.load_collection(name)
+
+
+def open_collection(
+    client: Any,
+    name: str,
+    source: Path,
+    fields: Sequence[Field],
+    virtual: bool = False,
+    prefix: str = "",
+    metric: str = "L2",
+    **options: Any,
+) -> str:
+    client.create_collection(name, schema=schema_for(source, fields, virtual, prefix), **options)
+    refresh(client, name)
+    index_and_load(client, name, metric)
+    return name
