@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.18)
 project(mtable VERSION 0.1.0 LANGUAGES C)
 
 option(MT_WERROR "Treat compiler warnings as errors" OFF)
-option(MT_TESTS "Build the unit tests and the tools that the Python tests run" OFF)
+option(MT_TESTS "Build the unit tests and the tools that tests and benchmarks run" OFF)
 set(MT_SANITIZE "" CACHE STRING "Value for -fsanitize, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -89,4 +89,13 @@ if(MT_TESTS)
       add_test(NAME ${name} COMMAND ${name})
     endif()
   endforeach()
+
+  add_executable(search_driver bench/search_driver.c)
+  target_link_libraries(search_driver mt_engine)
+
+  add_library(file_faults MODULE tests/preload/file_faults.c)
+  target_compile_options(file_faults PRIVATE -fno-sanitize=all)
+  target_link_options(file_faults PRIVATE -fno-sanitize=all)
+  target_link_libraries(file_faults ${CMAKE_DL_LIBS})
+  set_target_properties(file_faults PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY tests)
 endif()

@@ -12,7 +12,8 @@ import pytest
 
 pytest.register_assert_rewrite("support.common")
 
-from support.paths import MTABLE, REAL_DATA  # noqa: E402
+from support.file_faults import FileFaults  # noqa: E402
+from support.paths import MTABLE, REAL_DATA, tool  # noqa: E402
 from support.server import Server  # noqa: E402
 
 logging.getLogger("pymilvus").setLevel(logging.CRITICAL)
@@ -54,9 +55,19 @@ def serve(tmp_path, data_dir):
     started = []
 
     def start(*arguments, **options):
-        started.append(Server(MTABLE, "--allow", tmp_path, "--data-dir", data_dir, *arguments, **options))
+        started.append(
+            Server(MTABLE, "--allow", tmp_path, "--data-dir", data_dir, *arguments, **options)
+        )
         return started[-1]
 
     yield start
     for running in started:
         running.__exit__()
+
+
+@pytest.fixture
+def faults(tmp_path, data_dir, serve):
+    """For a server started with `env=faults.env`."""
+    driver = FileFaults(tool("file_faults.so"), tmp_path, data_dir, tmp_path)
+    yield driver
+    driver.open_gate()  # Before `serve` waits for its servers to end.

@@ -124,7 +124,9 @@ TEXT = pa.array(["1"])
 SPOILED_FILES = {
     "has 2 rows, but the segment has 3": lambda b: second_group(b)["files"][0].update(end_index=2),
     "has 3 rows, but the segment has 4": lambda b: b.segments[0].descriptor.update(num_of_rows=4),
-    "its manifest needs 4": lambda b: second_group(b)["files"][0].update(start_index=1, end_index=4),
+    "its manifest needs 4": lambda b: second_group(b)["files"][0].update(
+        start_index=1, end_index=4
+    ),
     "row range -1 to 2": lambda b: second_group(b)["files"][0].update(start_index=-1, end_index=2),
     'format is "vortex"': lambda b: second_group(b).update(format="vortex"),
     "two column groups hold column 107": lambda b: second_group(b)["columns"].append("107"),
@@ -133,13 +135,17 @@ SPOILED_FILES = {
     "listed twice": lambda b: b.segments.append(b.segments[0]),
     "no stable view": lambda b: setattr(b.segments[0], "version", -2),
     "never committed": lambda b: setattr(b.segments[0], "version", -1),
-    "only deletes by primary key": lambda b: b.segments[0].manifest["delta_logs"].append({"path": "1", "type": 1}),
+    "only deletes by primary key": lambda b: (
+        b.segments[0].manifest["delta_logs"].append({"path": "1", "type": 1})
+    ),
     "encrypted (cipher.ezID)": lambda b: b.properties.update({"cipher.ezID": 1}),
     "not an integer": lambda b: b.properties.update({"collection.ttl.seconds": "soon"}),
     "no Timestamptz field": lambda b: b.properties.update(ttl_field="tag"),
     "encrypted binlogs": foreign_log(encodings.binlog([b"x"], {"edek": "k"}, 20)),
     "3 columns, not 2": foreign_log(encodings.parquet([(n, 0, False, ONE) for n in "abc"])),
-    "key column is BYTE_ARRAY": foreign_log(encodings.parquet([("", 0, False, TEXT), ("", 1, False, ONE)])),
+    "key column is BYTE_ARRAY": foreign_log(
+        encodings.parquet([("", 0, False, TEXT), ("", 1, False, ONE)])
+    ),
     "no Int64 key": foreign_log(encodings.delete_log([("1", 5)], "json", string_keys=True)),
 }
 
@@ -169,8 +175,12 @@ SPOILED_METADATA = {
     "an ID of its own": lambda m: fields_of(m)[1].update(fieldID="100"),
     "exactly one primary key": lambda m: fields_of(m)[0].pop("is_primary_key"),
     "field vec needs a dim": lambda m: fields_of(m)[2].pop("type_params"),
-    "dimension 5 has 20 bytes": lambda m: fields_of(m)[2].update(type_params=[{"key": "dim", "value": "5"}]),
-    "the schema says Int64, but the column holds BYTE_ARRAY": lambda m: fields_of(m)[1].update(data_type="Int64"),
+    "dimension 5 has 20 bytes": lambda m: fields_of(m)[2].update(
+        type_params=[{"key": "dim", "value": "5"}]
+    ),
+    "the schema says Int64, but the column holds BYTE_ARRAY": lambda m: fields_of(m)[1].update(
+        data_type="Int64"
+    ),
     "field tag: the data type Unknown": lambda m: fields_of(m)[1].update(data_type="Mol"),
     "default of field tag": lambda m: fields_of(m)[1].update(default_value={"long_data": "1"}),
     "external collection snapshot as source": lambda m: fields_of(m)[1].update(external_field="x"),
@@ -201,7 +211,11 @@ def test_what_metadata_is_refused(tmp_path, cause):
         (Field(101, "x", "Array", element="Int64"), [b"\x32\x00"], "no array of Int64"),
         (Field(101, "x", "Array", element="Int64"), [b"\x1a\x04\x0a\x02\x01"], "no array"),
         (Field(101, "x", "SparseFloatVector"), [b"1234567"], "no sparse vector"),
-        (Field(101, "x", "FloatVector", nullable=True, params={"dim": 2}), [b"1234"], "has 4 bytes"),
+        (
+            Field(101, "x", "FloatVector", nullable=True, params={"dim": 2}),
+            [b"1234"],
+            "has 4 bytes",
+        ),
     ],
 )
 def test_a_bad_value_spoils_only_its_field(tmp_path, field, values, cause):

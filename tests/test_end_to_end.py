@@ -87,7 +87,11 @@ def test_a_virtual_key_names_a_segment_and_a_row(client, name, tmp_path, key):
     # The source's key is left out.
     open_collection(client, name, bucket.snapshot(), [VECTOR], virtual=True)
     first = client.describe_collection(name)["fields"][0]
-    assert (first["name"], first["field_id"], first["is_primary"]) == ("__virtual_pk__", 10**6, True)
+    assert (first["name"], first["field_id"], first["is_primary"]) == (
+        "__virtual_pk__",
+        10**6,
+        True,
+    )
 
     hits = [hit["__virtual_pk__"] for hit in client.search(name, [[0, 1, 0, -1]], limit=5)[0]]
     assert [hit & 0xFFFFFFFF for hit in hits] == [0, 2]
@@ -100,7 +104,10 @@ def test_an_empty_snapshot_is_an_empty_collection(client, name, tmp_path, virtua
     open_collection(client, name, bucket_with(tmp_path).snapshot(), FIELDS, virtual)
     assert count(client, name) == 0
     assert list(client.query(name, "", limit=5)) == []
-    assert [list(hits) for hits in client.search(name, [[0] * 4] * 2, output_fields=["*"])] == [[], []]
+    assert [list(hits) for hits in client.search(name, [[0] * 4] * 2, output_fields=["*"])] == [
+        [],
+        [],
+    ]
 
 
 def test_a_restart_keeps_everything(serve, tmp_path, virtual):
@@ -126,14 +133,18 @@ def test_a_restart_keeps_everything(serve, tmp_path, virtual):
     assert state(serve().client()) == before
 
 
-def test_own_files_point_at_the_source_and_other_tools_read_them(serve, tmp_path, data_dir, virtual):
+def test_own_files_point_at_the_source_and_other_tools_read_them(
+    serve, tmp_path, data_dir, virtual
+):
     bucket = bucket_with(tmp_path / "bucket", range(10))
     segment = bucket.segments[0]
     own_log = bucket.add_deletes(segment, [(2, at(1))])
     bucket.add_l0([(5, at(2)), (77, at(2))])
     open_collection(serve().client(), "docs", bucket.snapshot(), FIELDS, virtual)
 
-    log_path, manifest_path = sorted((data_dir / f for f in own_files(data_dir)), key=lambda p: p.suffix)
+    log_path, manifest_path = sorted(
+        (data_dir / f for f in own_files(data_dir)), key=lambda p: p.suffix
+    )
     (manifest,) = fastavro.reader(io.BytesIO(manifest_path.read_bytes()))
     groups = manifest["column_groups"]
     assert [g["columns"] for g in groups] == [["100", "0", "1"], ["103"], ["107"]]
@@ -150,7 +161,11 @@ def test_own_files_point_at_the_source_and_other_tools_read_them(serve, tmp_path
 
 
 def test_serving_sources_directly(tmp_path):
-    index = {"fieldID": "107", "index_name": "by_ip", "index_params": [{"key": "metric_type", "value": "IP"}]}
+    index = {
+        "fieldID": "107",
+        "index_name": "by_ip",
+        "index_params": [{"key": "metric_type", "value": "IP"}],
+    }
     first = bucket_with(tmp_path / "a", range(5)).snapshot(indexes=[index])
     second = bucket_with(tmp_path / "b", range(3)).snapshot()
     env = {"HOME": str(tmp_path / "home"), "XDG_DATA_HOME": ""}
@@ -163,7 +178,9 @@ def test_serving_sources_directly(tmp_path):
         # A source argument allows its own root, and no more.
         open_collection(client, "declared", second, FIELDS)
         with refused(1005, f"--allow {tmp_path}/c/files "):
-            client.create_collection("x", schema=schema_for(bucket_with(tmp_path / "c").snapshot(), FIELDS))
+            client.create_collection(
+                "x", schema=schema_for(bucket_with(tmp_path / "c").snapshot(), FIELDS)
+            )
     assert not (tmp_path / "home").exists()
 
 
@@ -189,7 +206,12 @@ def test_only_allowed_folders_can_be_reached(tmp_path):
     with Server(MTABLE, "--allow", inside, "--data-dir", tmp_path / "data") as server:
         client = server.client()
         absent = outside / "absent.json"
-        for path in (secret_source, absent, inside / "link" / relative, f"{inside}/../in-not/{relative}"):
+        for path in (
+            secret_source,
+            absent,
+            inside / "link" / relative,
+            f"{inside}/../in-not/{relative}",
+        ):
             with refused(1005, "--allow"):
                 client.create_collection("docs", schema=schema_for(path, FIELDS))
         client.create_collection("docs", schema=schema_for(f"file://{source}", FIELDS))
@@ -235,7 +257,11 @@ SOURCE_FIELDS = [
         (DataType.FLOAT_VECTOR, {"external_field": "vec", "dim": 5}, "dim"),
         (DataType.FLOAT16_VECTOR, {"external_field": "vec", "dim": 4}, "FloatVector"),
         (DataType.VARCHAR, {"external_field": "tag", "max_length": 65}, "max_length"),
-        (DataType.VARCHAR, {"external_field": "tag", "max_length": 64, "nullable": True}, "nullable"),
+        (
+            DataType.VARCHAR,
+            {"external_field": "tag", "max_length": 64, "nullable": True},
+            "nullable",
+        ),
         (DataType.INT32, {"external_field": "n", "nullable": True}, "default"),
         (DataType.INT32, {"external_field": "n", "nullable": True, "default_value": 6}, "default"),
         (DataType.INT64, {"external_field": "part", "is_primary": True}, "primary key"),
@@ -264,7 +290,9 @@ def test_the_sources_own_flags_and_analyzers_do_not_matter(client, name, tmp_pat
     bucket = bucket_with(tmp_path, fields=SOURCE_FIELDS)
     bucket.add_segment({**rows([1]), "part": [9], "list": [[1]]})
     schema = schema_for(bucket.snapshot(), SOURCE_FIELDS[:3])
-    schema.add_field("tag", DataType.VARCHAR, max_length=64, enable_analyzer=True, external_field="tag")
+    schema.add_field(
+        "tag", DataType.VARCHAR, max_length=64, enable_analyzer=True, external_field="tag"
+    )
     client.create_collection(name, schema=schema)
     refresh(client, name)
     client.load_collection(name)

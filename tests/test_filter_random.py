@@ -4,6 +4,7 @@ import json
 import random
 
 import pytest
+
 from support.filter_oracle import Generator
 from support.filter_tool import PARAMETER_ERROR, check_cases, field, run_filters
 

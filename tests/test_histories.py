@@ -48,7 +48,9 @@ class History:
         self.growing.setdefault((partition, self.channel(key)), []).append((key, serial, time))
 
     def delete(self, key, partition, time):
-        self.live = [row for row in self.live if row[0] != key or partition not in (row[1], ALL_PARTITIONS)]
+        self.live = [
+            row for row in self.live if row[0] != key or partition not in (row[1], ALL_PARTITIONS)
+        ]
         self.pending.setdefault((partition, self.channel(key)), []).append((key, time))
 
     def flush(self):
@@ -56,11 +58,18 @@ class History:
             self.random.shuffle(rows)
             keys, serials, times = zip(*rows, strict=True)
             self.bucket.add_segment(
-                {"id": keys, "tag": [str(s) for s in serials], "vec": [[s, 0, 0, 0] for s in serials]},
+                {
+                    "id": keys,
+                    "tag": [str(s) for s in serials],
+                    "vec": [[s, 0, 0, 0] for s in serials],
+                },
                 times,
                 partition,
                 channel,
-                cuts=[sorted(self.random.sample(range(1, len(rows)), len(rows) // 6)) for _ in range(3)],
+                cuts=[
+                    sorted(self.random.sample(range(1, len(rows)), len(rows) // 6))
+                    for _ in range(3)
+                ],
                 row_group_size=self.random.randint(1, 8),
             )
         for (partition, channel), deletes in self.pending.items():
@@ -78,7 +87,11 @@ class History:
         for segment in self.bucket.segments:
             mine, its = segment.descriptor, l0.descriptor
             covered = its["partition_id"] in (mine["partition_id"], ALL_PARTITIONS)
-            if mine["segment_level"] != 1 and covered and mine["channel_name"] == its["channel_name"]:
+            if (
+                mine["segment_level"] != 1
+                and covered
+                and mine["channel_name"] == its["channel_name"]
+            ):
                 self.bucket.add_deletes(segment, deletes, self.form())
 
     def advance(self):

@@ -8,6 +8,7 @@ import struct
 
 import pyarrow as pa
 import pytest
+
 from test_parquet_support import ECORRUPT, EPARAM, assert_all_match_pyarrow, dump, rows_of
 
 REQUIRED, OPTIONAL, REPEATED = range(3)

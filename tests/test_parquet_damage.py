@@ -4,6 +4,7 @@ import itertools
 
 import pyarrow.parquet as pq
 import pytest
+
 from support.paths import real_data
 from test_parquet_support import CODECS, ECORRUPT, chunk_range, dump, required, run, seeded_table
 

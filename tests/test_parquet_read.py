@@ -7,6 +7,7 @@ import struct
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+
 from support.paths import real_data
 from test_parquet_support import (
     CODECS,

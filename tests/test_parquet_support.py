@@ -8,6 +8,7 @@ from itertools import pairwise
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+
 from support.paths import tool
 
 ECORRUPT = 1009

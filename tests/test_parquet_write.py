@@ -3,6 +3,7 @@
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+
 from test_parquet_support import (
     assert_all_match_pyarrow,
     chunk_range,

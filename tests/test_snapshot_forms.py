@@ -42,7 +42,10 @@ def test_descriptor_versions(tmp_path, version):
     assert keys_in(bucket.snapshot()) == [1, 4]
 
 
-@pytest.mark.parametrize(("revision", "container"), [(1, False), (2, False), (3, False), (3, True), (4, True), (5, True), (6, True)])
+@pytest.mark.parametrize(
+    ("revision", "container"),
+    [(1, False), (2, False), (3, False), (3, True), (4, True), (5, True), (6, True)],
+)
 def test_manifest_revisions(tmp_path, revision, container):
     bucket = with_deletes(tmp_path, manifest_revision=revision)
     segment = bucket.segments[0]
@@ -116,7 +119,13 @@ def test_local_storage_records_absolute_paths(tmp_path):
 
 @pytest.mark.parametrize(
     "prefix",
-    ["", "s3://bucket/", "gs://b/", "s3://s3.us-west-2.amazonaws.com/bucket/", "minio://host:9000/bucket/"],
+    [
+        "",
+        "s3://bucket/",
+        "gs://b/",
+        "s3://s3.us-west-2.amazonaws.com/bucket/",
+        "minio://host:9000/bucket/",
+    ],
 )
 def test_an_exported_bundle(tmp_path, prefix):
     bucket = with_deletes(tmp_path, root="export/files")
@@ -135,15 +144,22 @@ def test_metadata_beside_the_root_or_behind_a_link(tmp_path):
     (tmp_path / "latest.json").symlink_to(source)
     assert keys_in(tmp_path / "latest.json") == [1, 4]
     assert keys_in(f"file://{source}") == [1, 4]
-    for folder, path in [(source.parent, source.name), (source.parents[1] / "manifests", f"../metadata/{source.name}")]:
+    for folder, path in [
+        (source.parent, source.name),
+        (source.parents[1] / "manifests", f"../metadata/{source.name}"),
+    ]:
         assert len(records("query", path, cwd=folder)) == 2
 
 
-@pytest.mark.parametrize("path", ["../../../../../../outside/x", "{tmp}/outside/x", "s3://b/other/x"])
+@pytest.mark.parametrize(
+    "path", ["../../../../../../outside/x", "{tmp}/outside/x", "s3://b/other/x"]
+)
 def test_a_path_outside_the_root_is_refused(tmp_path, path):
     bucket = Bucket(tmp_path, FIELDS)
     segment = bucket.add_segment(rows([1]))
     bucket.put("outside/x", segment.data_files[1].read_bytes())
     segment.manifest["column_groups"][1]["files"][0]["path"] = path.format(tmp=tmp_path)
     bucket.commit(segment)
-    assert "outside the snapshot's root" in error_of("count", bucket.snapshot(), "--allow", tmp_path)
+    assert "outside the snapshot's root" in error_of(
+        "count", bucket.snapshot(), "--allow", tmp_path
+    )

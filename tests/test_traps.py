@@ -64,7 +64,11 @@ def test_segments_without_a_manifest_count_too(tmp_path):
     old = bucket.add_segment(rows([3, 4, 5, 6]), storage_version=2, cuts=[[1], [3]])
     bucket.add_deletes(old, [(5, at(1))], "multi")
     bucket.add_l0([(2, at(1)), (3, at(1))])
-    assert [(row["id"], row["vec"][0]) for row in records("query", bucket.snapshot())] == [(1, 1), (4, 4), (6, 6)]
+    assert [(row["id"], row["vec"][0]) for row in records("query", bucket.snapshot())] == [
+        (1, 1),
+        (4, 4),
+        (6, 6),
+    ]
 
 
 def test_only_the_pinned_manifest_counts(live, tmp_path):
@@ -118,7 +122,9 @@ def test_the_largest_delete_timestamp_counts(live, tmp_path):
 def test_a_commit_time_replaces_the_rows_timestamps(live, tmp_path):
     bucket = Bucket(tmp_path, FIELDS)
     bucket.properties["collection.ttl.seconds"] = 10
-    bucket.add_segment(rows([1, 2, 3]), [at(0), at(99_000), at(0)]).descriptor["commit_timestamp"] = at(15_000)
+    bucket.add_segment(rows([1, 2, 3]), [at(0), at(99_000), at(0)]).descriptor[
+        "commit_timestamp"
+    ] = at(15_000)
     bucket.add_segment(rows([4]), at(19_000)).descriptor["commit_timestamp"] = at(1)
     bucket.add_l0([(1, at(14_000)), (2, at(16_000))])
     assert keys(live(bucket, bucket.snapshot(created=at(20_000)))) == [1, 3]
@@ -179,13 +185,17 @@ def test_groups_align_by_position_and_ranges_are_file_local(client, name, virtua
     # Every group keeps rows 3..14 and 22..38, through differently cut files.
     key_files[0].update(start_index=3, end_index=15)
     key_files[1].update(start_index=2, end_index=19)
-    tag_files[:] = [{**tag_files[0], "start_index": a, "end_index": b} for a, b in [(3, 15), (22, 39)]]
+    tag_files[:] = [
+        {**tag_files[0], "start_index": a, "end_index": b} for a, b in [(3, 15), (22, 39)]
+    ]
     for file, (start, end) in zip(vector_files, [(3, 7), (0, 8), (2, 10), (0, 9)], strict=True):
         file.update(start_index=start, end_index=end)
     segment.descriptor["num_of_rows"] = 29
     bucket.add_deletes(segment, [(4, at(1)), (23, at(1))])
     source = bucket.snapshot()
-    expected = [(i, f"t{i}", [i, 1, 0, -1]) for i in [*range(3, 15), *range(22, 39)] if i not in (4, 23)]
+    expected = [
+        (i, f"t{i}", [i, 1, 0, -1]) for i in [*range(3, 15), *range(22, 39)] if i not in (4, 23)
+    ]
     open_collection(client, name, source, FIELDS, virtual)
     assert contents(client, name, ("id", "tag", "vec")) == expected
     assert [tuple(row.values()) for row in records("query", source)] == expected
@@ -196,12 +206,18 @@ def test_dictionary_pages_and_nullable_vectors(client, name, tmp_path):
     bucket = Bucket(tmp_path, [INT_KEY, VECTOR, maybe])
     repeated = [[i % 3, 0, 0, 0] for i in (2, 2, 0, 1, 2, 0, 0, 1)]
     sparse = [None, [1, 1], None, None, [4, 4], [5, 5], None, [7, 7]]
-    segment = bucket.add_segment({"id": range(8), "vec": repeated, "maybe": sparse}, cuts=[[], [], [3]], row_group_size=4)
+    segment = bucket.add_segment(
+        {"id": range(8), "vec": repeated, "maybe": sparse}, cuts=[[], [], [3]], row_group_size=4
+    )
     assert pq.ParquetFile(segment.data_files[1]).metadata.row_group(0).column(0).has_dictionary_page
     open_collection(client, name, bucket.snapshot(), bucket.fields)
-    assert contents(client, name, ("id", "vec", "maybe")) == list(zip(range(8), repeated, sparse, strict=True))
+    assert contents(client, name, ("id", "vec", "maybe")) == list(
+        zip(range(8), repeated, sparse, strict=True)
+    )
     hits = client.search(name, [[0, 0]], anns_field="maybe", limit=8, output_fields=["maybe"])[0]
-    assert [(hit["id"], hit["entity"]["maybe"]) for hit in hits] == [(i, [i, i]) for i in (1, 4, 5, 7)]
+    assert [(hit["id"], hit["entity"]["maybe"]) for hit in hits] == [
+        (i, [i, i]) for i in (1, 4, 5, 7)
+    ]
 
 
 def test_columns_go_by_field_id_and_added_fields_have_defaults(client, name, virtual, tmp_path):
@@ -210,7 +226,14 @@ def test_columns_go_by_field_id_and_added_fields_have_defaults(client, name, vir
     bucket.add_segment({"id": [1], "a": [10], "b": [20], "c": [30]})
     added = [
         Field(105, "c", "Int64", extra={"default_value": {"long_data": "0"}}),
-        Field(106, "d", "VarChar", nullable=True, params={"max_length": 9}, extra={"default_value": {"string_data": "none"}}),
+        Field(
+            106,
+            "d",
+            "VarChar",
+            nullable=True,
+            params={"max_length": 9},
+            extra={"default_value": {"string_data": "none"}},
+        ),
         Field(108, "e", "Double", nullable=True),
     ]
     bucket.fields = [INT_KEY, a, b, *added]  # c was dropped and added again.
@@ -227,7 +250,11 @@ def test_text_loses_its_tag_and_a_reference_is_refused(tmp_path):
     bucket = Bucket(tmp_path, [INT_KEY, Field(101, "body", "Text")])
     bucket.add_segment({"id": [1, 2], "body": ["hello", ""]})
     bucket.add_segment({"id": [3], "body": pa.array(["\0untagged"])})
-    assert [row["body"] for row in records("query", bucket.snapshot())] == ["hello", "", "\0untagged"]
+    assert [row["body"] for row in records("query", bucket.snapshot())] == [
+        "hello",
+        "",
+        "\0untagged",
+    ]
     bucket.add_segment({"id": [4], "body": [b"\x01" + b"a" * 23]})
     source = bucket.snapshot()
     assert "field body" in (message := error_of("query", source)) and "out of line" in message
@@ -263,9 +290,13 @@ def test_a_container_is_read_by_its_own_schema(live, tmp_path):
     kept = [f for f in base["fields"] if f["name"] != "commit_timestamp"]
     schema = {**base, "fields": [{"name": "future", "type": unknown}, *kept[4::-1], *kept[5:]]}
     future = {"choice": b"abcd", "colour": "BLUE", "ratio": 0.5}
-    for segment, key in zip(bucket.segments, json.loads(source.read_text())["manifest_list"], strict=True):
+    for segment, key in zip(
+        bucket.segments, json.loads(source.read_text())["manifest_list"], strict=True
+    ):
         out = io.BytesIO()
-        fastavro.writer(out, schema, [{**filled(base, segment.descriptor), "future": future}], "deflate")
+        fastavro.writer(
+            out, schema, [{**filled(base, segment.descriptor), "future": future}], "deflate"
+        )
         bucket.put(key, out.getvalue())
     assert keys(live(bucket, source)) == [2]
 

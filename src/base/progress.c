@@ -25,6 +25,6 @@ mt_code mt_progress_step(mt_progress *progress, uint64_t work, mt_err *err)
         return mt_fail(err, MT_ECANCELLED,
                        "cancelled: the collection was dropped or the server is stopping");
     if (progress->deadline && mt_steady_ms() >= progress->deadline)
-        return mt_fail(err, MT_ETIMEOUT, "timed out; --refresh-timeout sets the limit");
+        return mt_fail(err, MT_ETIMEOUT, MT_TIMED_OUT);
     return MT_OK;
 }

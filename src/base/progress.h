@@ -6,6 +6,8 @@
 
 #include "base/error.h"
 
+#define MT_TIMED_OUT "timed out; --refresh-timeout sets the limit"
+
 typedef struct {
     atomic_int percent;
     atomic_bool cancelled;

@@ -38,20 +38,23 @@ void mt_float_json(float value, mt_buffer *out)
     real_json(value, true, out);
 }
 
-/* The stored text goes out as it is, unless it would break the line. */
+/* The stored text goes out as it is, since printing it anew could change a number. Only what
+ * would break the line goes. */
 static mt_code stored_json(mt_bytes text, mt_buffer *out, mt_err *err)
 {
-    json_object *json = NULL;
-    if (text.size)
-        MT_TRY(mt_json_parse(text, &json, err));
-    bool one_line = text.size;
-    for (size_t i = 0; i < text.size; i++)
-        one_line &= text.data[i] >= ' ';
-    if (!one_line)
-        text = mt_text(mt_json_print(json));
-    out->failed |= !text.data;
-    mt_buffer_add(out, text.data, text.size);
+    json_object *json;
+    text = text.size ? text : mt_text("null");
+    MT_TRY(mt_json_parse(text, &json, err));
     json_object_put(json);
+    bool in_string = false, escaped = false;
+    for (const uint8_t *c = text.data; c < text.data + text.size; c++) {
+        if (in_string && *c < ' ')
+            mt_buffer_format(out, "\\u%04x", *c);
+        else if (in_string || *c > ' ')
+            mt_buffer_add_byte(out, *c);
+        in_string ^= *c == '"' && !escaped;
+        escaped = *c == '\\' && !escaped;
+    }
     return MT_OK;
 }
 

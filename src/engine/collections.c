@@ -1,8 +1,8 @@
 /* Creating, changing, describing and dropping collections. */
 #include "base/log.h"
 #include "engine/engine.h"
-#include "engine/jobs.h"
 #include "engine/loading.h"
+#include "engine/refreshing.h"
 #include "model/field_shape.h"
 #include "model/schema.h"
 #include "refresh/mapping.h"
@@ -130,7 +130,7 @@ static mt_code mirror(mt_engine *engine, mt_ref *ref, const char *address, mt_ar
     mt_handle handle;
     mt_code rc = mt_handle_open(engine, *ref, &handle, err);
     if (!rc)
-        rc = mt_jobs_refresh_now(engine, &handle, err);
+        rc = mt_refresh_now(engine, &handle, err);
     mt_handle_close(engine, &handle);
     if (rc)
         mt_collection_drop(engine, *ref, &(mt_err){0});

@@ -200,7 +200,7 @@ void mt_cancel(mt_engine *engine)
     pthread_mutex_lock(&engine->lock);
     engine->closing = true;
     for (mt_slot *slot = engine->slots; slot; slot = slot->next)
-        mt_slot_cancel(slot);
+        mt_slot_cancel(engine, slot);
     pthread_cond_broadcast(&engine->changed);
     pthread_mutex_unlock(&engine->lock);
 }

@@ -30,7 +30,7 @@ typedef struct mt_slot {
     size_t loaders;
     mt_progress *load_progress; /* While a load runs. */
     mt_err load_failure;
-    mt_progress *job_progress; /* While a refresh is unfinished. */
+    bool refreshing; /* A job has not ended. */
 } mt_slot;
 
 struct mt_engine {
@@ -77,7 +77,7 @@ mt_code mt_handle_in(const mt_handle *handle, const mt_txn *txn, const mt_collec
                      mt_err *err);
 
 /* With the lock held: stops the slot's job and its load. */
-void mt_slot_cancel(mt_slot *slot);
+void mt_slot_cancel(mt_engine *engine, mt_slot *slot);
 
 /* After the collection has left the catalog: stops its work and removes its files. */
 void mt_slot_retire(mt_engine *engine, mt_slot *slot);

@@ -1,7 +1,7 @@
 /* From a collection's name to its record and its slot. */
 #include <stdlib.h>
 
-#include "engine/engine.h"
+#include "engine/jobs.h"
 #include "engine/leases.h"
 #include "refresh/sweep.h"
 
@@ -87,10 +87,11 @@ mt_code mt_handle_in(const mt_handle *handle, const mt_txn *txn, const mt_collec
     return *out ? MT_OK : gone(handle, err);
 }
 
-void mt_slot_cancel(mt_slot *slot)
+void mt_slot_cancel(mt_engine *engine, mt_slot *slot)
 {
-    if (slot->job_progress)
-        slot->job_progress->cancelled = true;
+    for (mt_job *job = engine->jobs; job; job = job->next)
+        if (job->info.collection_id == slot->collection_id)
+            job->progress.cancelled = true;
     if (slot->load_progress)
         slot->load_progress->cancelled = true;
 }
@@ -109,7 +110,7 @@ void mt_slot_retire(mt_engine *engine, mt_slot *slot)
     slot->version = NULL;
     slot->wanted = false;
     slot->dropped = true;
-    mt_slot_cancel(slot);
+    mt_slot_cancel(engine, slot);
     pthread_mutex_unlock(&engine->lock);
     mt_version_release(version);
     mt_leases_end(engine, slot->collection_id);

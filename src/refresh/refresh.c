@@ -2,6 +2,7 @@
 
 #include "model/schema.h"
 #include "refresh/build.h"
+#include "refresh/damage.h"
 #include "refresh/mapping.h"
 #include "refresh/sample.h"
 #include "source/spec.h"
@@ -49,6 +50,7 @@ mt_code mt_refresh_prepare(mt_refresh *refresh, mt_err *err)
     MT_TRY(explore(refresh, err));
     MT_TRY(
         mt_catalog_contents(refresh->catalog, collection->info.id, &refresh->arena, &current, err));
+    mt_forget_damaged(refresh->site, collection, &current);
     bool virtual_key = mt_field_is_virtual_key(mt_schema_key(&collection->info.schema));
     MT_TRY(mt_plan_make(refresh->catalog, &refresh->source, &current, virtual_key, &refresh->arena,
                         plan, err));
@@ -58,10 +60,10 @@ mt_code mt_refresh_prepare(mt_refresh *refresh, mt_err *err)
     mt_build build = {refresh->site, collection,        &refresh->source,
                       plan,          refresh->progress, .check_files = !refresh->load_follows};
     MT_TRY(mt_build_run(&build, err));
-    if (plan->changes.added && !refresh->site->on_demand)
-        MT_TRY(mt_sample_row_sizes(refresh->site->sources, &refresh->source, &refresh->arena,
-                                   collection, err));
-    return mt_progress_step(refresh->progress, 0, err);
+    if (!plan->changes.added || refresh->site->on_demand)
+        return MT_OK;
+    return mt_sample_row_sizes(refresh->site->sources, &refresh->source, &refresh->arena,
+                               collection, err);
 }
 
 /* A mirror's properties and index definitions are its source's. */

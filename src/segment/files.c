@@ -31,6 +31,17 @@ const char *mt_own_log_address(mt_arena *arena, int64_t collection_id, int64_t s
                            collection_id, segment_id, log_id);
 }
 
+mt_code mt_own_log_find(const mt_site *site, const char *address, mt_arena *arena,
+                        mt_delete_log *out, mt_err *err)
+{
+    *out = (mt_delete_log){0};
+    if (!address)
+        return mt_out_of_memory(err);
+    return mt_store_stat(site->data, address, arena, &out->object, err)
+               ? mt_wrap(err, "data directory")
+               : MT_OK;
+}
+
 /* Where a manifest's relative log paths start. */
 static const char *delta_folder(mt_arena *arena, const char *manifest_address)
 {

@@ -20,6 +20,10 @@ const char *mt_manifest_address(mt_arena *arena, int64_t collection_id,
 const char *mt_own_log_address(mt_arena *arena, int64_t collection_id, int64_t segment_id,
                                int64_t log_id);
 
+/* Takes an address from mt_own_log_address, NULL included. */
+mt_code mt_own_log_find(const mt_site *site, const char *address, mt_arena *arena,
+                        mt_delete_log *out, mt_err *err);
+
 /* The fragment's delete logs have absolute addresses or come from mt_own_log_address. Its overlays
  * are ignored: they must be among those logs by now. */
 mt_code mt_segment_manifest_write(const mt_site *site, int64_t collection_id,

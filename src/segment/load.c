@@ -68,17 +68,6 @@ static mt_code open_segment(void *context, size_t index, size_t lane, mt_err *er
     return MT_OK;
 }
 
-static mt_code find_own_log(const mt_site *site, const char *address, mt_arena *arena,
-                            mt_delete_log *out, mt_err *err)
-{
-    *out = (mt_delete_log){0};
-    if (!address)
-        return mt_out_of_memory(err);
-    return mt_store_stat(site->data, address, arena, &out->object, err)
-               ? mt_wrap(err, "data directory")
-               : MT_OK;
-}
-
 static mt_code read_overlays(loader *l, mt_arena *scratch, mt_err *err)
 {
     const mt_site *site = l->version->site;
@@ -86,7 +75,7 @@ static mt_code read_overlays(loader *l, mt_arena *scratch, mt_err *err)
         mt_delete_log log;
         const char *address =
             mt_own_log_address(scratch, l->collection->info.id, 0, l->contents->overlays[i].id);
-        MT_TRY(find_own_log(site, address, scratch, &log, err));
+        MT_TRY(mt_own_log_find(site, address, scratch, &log, err));
         MT_TRY(mt_deletes_add_log(&l->overlays, site->data, &log, err));
     }
     return mt_deletes_seal(&l->overlays, false, err);
@@ -151,7 +140,7 @@ static mt_code apply_translated_log(pending *p, const mt_delete_log *listed, mt_
                                     mt_err *err)
 {
     mt_delete_log log;
-    MT_TRY(find_own_log(segment->site, listed->object.address, &p->arena, &log, err));
+    MT_TRY(mt_own_log_find(segment->site, listed->object.address, &p->arena, &log, err));
     log.entries = listed->entries;
     mt_delete_rows hidden = mt_delete_rows_empty(MT_INT64);
     mt_code rc = mt_delete_log_read(segment->site->data, &log, &hidden, err);

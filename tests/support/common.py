@@ -9,7 +9,7 @@ from pymilvus import MilvusException
 from pymilvus.grpc_gen import milvus_pb2
 
 from support.encodings import Field
-from support.paths import MTABLE
+from support.paths import MTABLE, tool
 from support.snapshots import Bucket
 
 INT_KEY = Field(100, "id", "Int64", primary=True)
@@ -96,3 +96,12 @@ def own_files(data_dir):
     """The collections' files in a data directory, with their modification times."""
     found = [path for path in (data_dir / "collections").rglob("*") if path.is_file()]
     return {str(path.relative_to(data_dir)): path.stat().st_mtime_ns for path in found}
+
+
+def decoded(kind, path, argument="", lines=()):
+    """What tests/tools/source/decode_file.c makes of a file."""
+    command = [tool("decode_file"), kind, path, str(argument)]
+    text = "".join(f"{line}\n" for line in lines)
+    return json.loads(
+        subprocess.run(command, input=text, stdout=subprocess.PIPE, text=True, check=True).stdout
+    )

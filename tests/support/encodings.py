@@ -176,7 +176,9 @@ def key_stats(keys: Sequence[Key], kind: str = "blocked", probes: int = 8) -> di
     packed = np.packbits(bits, bitorder="little")
     bloom: dict[str, Any] = {"k": probes}
     if kind == "blocked":
-        bloom["b"] = [base64.urlsafe_b64encode(b.tobytes()).decode() for b in np.split(packed, blocks)]
+        bloom["b"] = [
+            base64.urlsafe_b64encode(b.tobytes()).decode() for b in np.split(packed, blocks)
+        ]
     else:
         words = struct.pack(">Q", size) + packed.view("<u8").astype(">u8").tobytes()
         bloom |= {"m": size, "b": base64.urlsafe_b64encode(words).decode()}

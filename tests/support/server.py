@@ -114,7 +114,9 @@ def index_and_load(client: Any, name: str, metric: str = "L2") -> None:
     for field in client.describe_collection(name)["fields"]:
         if "VECTOR" in field["type"].name:
             special = {"BINARY_VECTOR": "HAMMING", "SPARSE_FLOAT_VECTOR": "IP"}
-            params.add_index(field["name"], "AUTOINDEX", metric_type=special.get(field["type"].name, metric))
+            params.add_index(
+                field["name"], "AUTOINDEX", metric_type=special.get(field["type"].name, metric)
+            )
     if params:
         client.create_index(name, params, sync=False)  # pymilvus would sleep half a second.
     client.load_collection(name)

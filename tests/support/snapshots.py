@@ -105,14 +105,19 @@ class Bucket:
         files = []
         for start, end in itertools.pairwise([0, *cuts, len(columns[0][1])]):
             content = encodings.parquet(
-                [(f.name if by_name else str(f.id), f.id, f.nullable, v[start:end]) for f, v in columns],
+                [
+                    (f.name if by_name else str(f.id), f.id, f.nullable, v[start:end])
+                    for f, v in columns
+                ],
                 **options,
             )
             name = f"{columns[0][0].id}_{next(self.ids)}.parquet"
             segment.data_files.append(self.put(f"{segment.base}/_data/{name}", content))
             footer = int.from_bytes(content[-8:-4], "little") + 8
             sizes = {"file_size": str(len(content)), "footer_size": str(footer)}
-            files.append({"path": name, "start_index": 0, "end_index": end - start, "properties": sizes})
+            files.append(
+                {"path": name, "start_index": 0, "end_index": end - start, "properties": sizes}
+            )
         return {"columns": [str(f.id) for f, _ in columns], "files": files, "format": "parquet"}
 
     def add_segment(
@@ -136,7 +141,11 @@ class Bucket:
         values = {**columns, "RowID": np.arange(rows), "Timestamp": times}
         stored = [f for f in self.fields if f.name in columns and not f.primary]
         vectors = [[f] for f in stored if "Vector" in f.type]
-        layout = [[self.key, ROW_ID, TIMESTAMP], [f for f in stored if [f] not in vectors], *vectors]
+        layout = [
+            [self.key, ROW_ID, TIMESTAMP],
+            [f for f in stored if [f] not in vectors],
+            *vectors,
+        ]
         groups = [
             self._write_group(
                 segment,
@@ -231,7 +240,10 @@ class Bucket:
             }
             return {key: value for key, value in message.items() if value} | of.extra
 
-        return {"name": self.name, "fields": [describe(f) for f in [*self.fields, ROW_ID, TIMESTAMP]]}
+        return {
+            "name": self.name,
+            "fields": [describe(f) for f in [*self.fields, ROW_ID, TIMESTAMP]],
+        }
 
     def snapshot(
         self, segments: Sequence[Segment] | None = None, created: int = at(10**6), **more: Any
@@ -239,7 +251,9 @@ class Bucket:
         """Writes the descriptors and the metadata JSON, and returns the JSON's path."""
         segments = self.segments if segments is None else segments
         snapshot_id, home = next(self.ids), f"{self.root}/snapshots/{COLLECTION_ID}"
-        keys = [f"{home}/manifests/{snapshot_id}/{s.descriptor['segment_id']}.avro" for s in segments]
+        keys = [
+            f"{home}/manifests/{snapshot_id}/{s.descriptor['segment_id']}.avro" for s in segments
+        ]
         schema = descriptor_schema(self.format_version)
         for key, segment in zip(keys, segments, strict=True):
             self.put(key, avro(schema, segment.descriptor, self.format_version >= 6))

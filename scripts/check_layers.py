@@ -1,0 +1,45 @@
+"""Fails if a folder of src/ includes a header from a layer that it may not use."""
+
+import re
+import sys
+from pathlib import Path
+
+LAYERS = [
+    "base",
+    "model",
+    "store",
+    "codec",
+    "source",
+    "catalog",
+    "index",
+    "filter",
+    "segment",
+    "refresh",
+    "query",
+    "engine",
+]
+# Front ends reach mtable's work only through the public headers.
+FRONT_ENDS = {"server": ["base"], "cli": ["base", "server"]}
+
+
+def allowed(folder: str) -> list[str]:
+    below = FRONT_ENDS[folder] if folder in FRONT_ENDS else LAYERS[: LAYERS.index(folder)]
+    return [*below, folder, "mtable"]
+
+
+def violations(source: Path) -> list[str]:
+    found = []
+    for path in sorted(source.rglob("*.[ch]")):
+        folder = path.relative_to(source).parts[0]
+        for header in re.findall(
+            r'^\s*#\s*include\s+"([^"]+/[^"]+)"', path.read_text(), re.MULTILINE
+        ):
+            implements_api = header == "mtable/mtable.h" and folder in LAYERS[:-1]
+            if implements_api or header.split("/")[0] not in allowed(folder):
+                found.append(f"{path}: {folder} may not include {header}")
+    return found
+
+
+if __name__ == "__main__":
+    root = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).resolve().parents[1] / "src"
+    sys.exit("\n".join(violations(root)) or None)
