@@ -14,7 +14,7 @@ import numpy as np
 from datasets import Clusters, kept, vector_bucket
 from support.snapshots import at
 
-ROWS, DIM, SEGMENTS, ROUNDS = 200_000, 768, 8, 7
+ROWS, DIM, SEGMENTS, ROUNDS = 200_000, 768, 8, 5
 CALLS = {1: 20, 100: 2}  # For each number of queries in a call, the calls in a round.
 TARGET = 1.0
 

@@ -1,6 +1,6 @@
 """Writes examples/sample anew: a snapshot of a bicycle shop's help pages, and some questions.
 
-It needs requirements/tests.txt, onnxruntime, tokenizers and huggingface_hub:
+It needs requirements/tests.txt, onnxruntime, tokenizers<1 and huggingface_hub:
 
     PYTHONPATH=tests python examples/make_sample.py
 """

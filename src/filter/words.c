@@ -2,18 +2,11 @@
  * Every comparison with a constant is first turned into a range that includes both its ends. */
 #include <math.h>
 #ifdef __SSE2__
-#include <emmintrin.h>
-#endif
-
 #include "base/bitset.h"
+#include "base/vectorised.h"
 #include "filter/run.h"
+#include <emmintrin.h>
 
-/* The loader picks a clone before ThreadSanitizer is ready, and only glibc's can pick one. */
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__SANITIZE_THREAD__) && \
-    !defined(__clang__)
-#define VECTORISED __attribute__((target_clones("avx2", "default")))
-#else
-#define VECTORISED
 #endif
 
 /* 64 values of any numeric column. */

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/vectorised.h"
 #include "model/sparse.h"
 
 enum { LANES = 16 };
@@ -12,7 +13,8 @@ static inline double term(bool difference, float a, float b)
     return difference ? ((double)a - b) * ((double)a - b) : (double)a * b;
 }
 
-static inline double sum_terms(bool difference, const float *a, const float *b, size_t dim)
+static inline __attribute__((always_inline)) double sum_terms(bool difference, const float *a,
+                                                              const float *b, size_t dim)
 {
     double sums[LANES] = {0}, total = 0;
     size_t i = 0;
@@ -26,13 +28,13 @@ static inline double sum_terms(bool difference, const float *a, const float *b, 
     return total;
 }
 
-double mt_exact_norm(const float *vector, size_t dim)
+VECTORISED double mt_exact_norm(const float *vector, size_t dim)
 {
     return sqrt(sum_terms(false, vector, vector, dim));
 }
 
-float mt_dense_cost(mt_metric metric, const float *query, double query_norm, const float *row,
-                    size_t dim)
+VECTORISED float mt_dense_cost(mt_metric metric, const float *query, double query_norm,
+                               const float *row, size_t dim)
 {
     if (metric == MT_L2)
         return (float)sum_terms(true, query, row, dim);
@@ -42,7 +44,7 @@ float mt_dense_cost(mt_metric metric, const float *query, double query_norm, con
     return mt_metric_flip(metric, (float)product);
 }
 
-float mt_binary_cost(mt_metric metric, mt_bytes query, mt_bytes row)
+VECTORISED float mt_binary_cost(mt_metric metric, mt_bytes query, mt_bytes row)
 {
     int differing = 0, either = 0;
     for (size_t i = 0; i < row.size; i += 8) {

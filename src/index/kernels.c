@@ -29,12 +29,12 @@ static float squared_norm(const float *row, size_t dim)
     return dot(row, row, dim);
 }
 
-const mt_kernels mt_kernels_scalar = {"scalar", dots, squared_norm};
+const mt_kernels mt_kernels_scalar = {"scalar", dots, squared_norm, NULL, 0};
 
 const mt_kernels *mt_kernels_usable(size_t rank)
 {
 #ifdef __x86_64__
-    if (__builtin_cpu_supports("avx512f") && rank-- == 0)
+    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vnni") && rank-- == 0)
         return &mt_kernels_avx512;
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && rank-- == 0)
         return &mt_kernels_avx2;

@@ -1,12 +1,14 @@
-/* Float dot products for each instruction set. They only screen rows (see scan.c), so the order
- * of their sums is free, as long as each is spread over at least 8 partial sums. */
+/* Dot products for each instruction set. They only rule rows out (see scan.c), so the order of a
+ * float sum is free, as long as it is spread over at least 8 partial sums. */
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h>
 
 enum {
     MT_TILE_ROWS = 4,
     MT_PANEL_ROWS = 64,
+    MT_CODE_GROUP = 4,
 };
 
 typedef struct {
@@ -16,6 +18,11 @@ typedef struct {
     void (*dots)(const float *const *rows, size_t row_count, const float *queries,
                  size_t query_count, size_t dim, float *out);
     float (*squared_norm)(const float *row, size_t dim);
+    /* The same for one panel of a sketch, and queries of `groups` groups of codes each, which lie
+     * within query_range of zero. NULL where floats are as fast. */
+    void (*coded_dots)(const uint8_t *panel, const int8_t *queries, size_t query_count,
+                       size_t groups, int32_t *out);
+    int query_range;
 } mt_kernels;
 
 extern const mt_kernels mt_kernels_scalar, mt_kernels_avx2, mt_kernels_avx512;

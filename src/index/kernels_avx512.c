@@ -3,7 +3,7 @@
 #ifdef __x86_64__
 #include <immintrin.h>
 
-#define TARGET __attribute__((target("avx512f")))
+#define TARGET __attribute__((target("avx512f,avx512vnni")))
 enum { LANES = 16, TILE_QUERIES = 6 };
 typedef __m512 vector;
 
@@ -27,5 +27,38 @@ TARGET static inline void store_sums(const vector sums[4], float *out)
 
 #include "index/kernels_tiled.h"
 
-const mt_kernels mt_kernels_avx512 = {"AVX-512", dots, squared_norm};
+/* `count` is a constant. */
+INLINE void coded_tile(const uint8_t *panel, const int8_t *queries, size_t count, size_t groups,
+                       int32_t *out)
+{
+    __m512i sums[TILE_QUERIES][PANEL_VECTORS], rows[PANEL_VECTORS];
+    UNROLLED (q, count)
+        UNROLLED (v, PANEL_VECTORS)
+            sums[q][v] = _mm512_setzero_si512();
+    for (size_t group = 0; group < groups; group++, panel += MT_PANEL_ROWS * MT_CODE_GROUP) {
+        UNROLLED (v, PANEL_VECTORS)
+            rows[v] = _mm512_loadu_si512(panel + v * sizeof(vector));
+        UNROLLED (q, count) {
+            __m512i query = _mm512_set1_epi32(code_group(queries, q * groups + group));
+            /* Through the intrinsic, GCC copies every sum to another register and back. */
+            UNROLLED (v, PANEL_VECTORS)
+                __asm__("vpdpbusd %2, %1, %0" : "+v"(sums[q][v]) : "v"(rows[v]), "v"(query));
+        }
+    }
+    UNROLLED (q, count)
+        UNROLLED (v, PANEL_VECTORS)
+            _mm512_storeu_si512(out + q * MT_PANEL_ROWS + v * LANES, sums[q][v]);
+}
+
+TARGET static void coded_dots(const uint8_t *panel, const int8_t *queries, size_t query_count,
+                              size_t groups, int32_t *out)
+{
+    for (size_t q = 0; q < query_count; q += TILE_QUERIES)
+        UNROLLED (less, TILE_QUERIES)
+            if (MT_MIN(query_count - q, (size_t)TILE_QUERIES) == less + 1)
+                coded_tile(panel, queries + q * groups * MT_CODE_GROUP, less + 1, groups,
+                           out + q * MT_PANEL_ROWS);
+}
+
+const mt_kernels mt_kernels_avx512 = {"AVX-512", dots, squared_norm, coded_dots, INT8_MAX};
 #endif

@@ -1,41 +1,76 @@
 /* The register-tiled kernels, written once for any vector width. The including file defines:
  *
- *   TARGET, LANES, TILE_QUERIES, the type `vector`, and the functions zero, load, load_some,
- *   multiply_add and store_sums (the four totals of four vectors).
+ *   TARGET, LANES, TILE_QUERIES (at most 8), the type `vector`, and the functions zero, load,
+ *   load_some, multiply_add and store_sums (the four totals of four vectors).
  *
  * A tile is MT_TILE_ROWS rows by TILE_QUERIES queries, as many sums as the registers hold. Its rows
  * stay in the first-level cache while every query passes over them. */
 #pragma once
 
-#define INLINE static inline __attribute__((always_inline)) TARGET
-#define UNROLLED _Pragma("GCC unroll 8")
+#include <string.h>
 
-/* query_count and ahead_count are constants at each call, so the loops over them vanish. */
-INLINE void tile(const float *const *rows, const float *const *ahead, size_t ahead_count,
-                 const float *queries, size_t query_count, size_t dim, float *out)
+#include "base/error.h"
+
+#define INLINE static inline __attribute__((always_inline)) TARGET
+#define UNROLLED(i, count) _Pragma("GCC unroll 8") for (size_t i = 0; (i) < (count); (i)++)
+
+enum { PANEL_VECTORS = MT_PANEL_ROWS / LANES };
+
+static inline int32_t code_group(const int8_t *codes, size_t group)
+{
+    int32_t four;
+    memcpy(&four, codes + group * MT_CODE_GROUP, sizeof four);
+    return four;
+}
+
+/* Finishes each row before it starts the next. Memory delivers one stream twice as fast as four
+ * neighbouring ones, so this is the tile that first touches the rows. `count` is a constant. */
+INLINE void streaming_tile(const float *const *rows, const float *queries, size_t count, size_t dim,
+                           float *out)
 {
     vector sums[TILE_QUERIES][MT_TILE_ROWS];
-    UNROLLED for (size_t q = 0; q < query_count; q++)
-        UNROLLED for (size_t r = 0; r < MT_TILE_ROWS; r++) sums[q][r] = zero();
+    UNROLLED (r, MT_TILE_ROWS) {
+        UNROLLED (q, count)
+            sums[q][r] = zero();
+        size_t i = 0;
+        for (; i + LANES <= dim; i += LANES) {
+            vector row = load(rows[r] + i);
+            UNROLLED (q, count)
+                sums[q][r] = multiply_add(row, load(queries + q * dim + i), sums[q][r]);
+        }
+        if (i < dim)
+            UNROLLED (q, count)
+                sums[q][r] = multiply_add(load_some(rows[r] + i, dim - i),
+                                          load_some(queries + q * dim + i, dim - i), sums[q][r]);
+    }
+    UNROLLED (q, count)
+        store_sums(sums[q], out + q * MT_PANEL_ROWS);
+}
+
+/* Loads each value once for a whole row or column of sums, and prefetches one row meanwhile. */
+INLINE void full_tile(const float *const *rows, const float *ahead, const float *queries,
+                      size_t dim, float *out)
+{
+    vector sums[TILE_QUERIES][MT_TILE_ROWS], query[TILE_QUERIES];
+    UNROLLED (q, TILE_QUERIES)
+        UNROLLED (r, MT_TILE_ROWS)
+            sums[q][r] = zero();
     size_t i = 0;
     for (; i + LANES <= dim; i += LANES) {
-        UNROLLED for (size_t r = 0; r < ahead_count; r++) __builtin_prefetch(ahead[r] + i);
-        vector query[TILE_QUERIES];
-        UNROLLED for (size_t q = 0; q < query_count; q++) query[q] = load(queries + q * dim + i);
-        UNROLLED for (size_t r = 0; r < MT_TILE_ROWS; r++)
-        {
+        __builtin_prefetch(ahead + i);
+        UNROLLED (q, TILE_QUERIES)
+            query[q] = load(queries + q * dim + i);
+        UNROLLED (r, MT_TILE_ROWS) {
             vector row = load(rows[r] + i);
-            UNROLLED for (size_t q = 0; q < query_count; q++) sums[q][r] =
-                multiply_add(row, query[q], sums[q][r]);
+            UNROLLED (q, TILE_QUERIES)
+                sums[q][r] = multiply_add(row, query[q], sums[q][r]);
         }
     }
-    UNROLLED for (size_t q = 0; q < query_count; q++)
-    {
-        if (i < dim) {
-            vector query = load_some(queries + q * dim + i, dim - i);
-            UNROLLED for (size_t r = 0; r < MT_TILE_ROWS; r++) sums[q][r] =
-                multiply_add(load_some(rows[r] + i, dim - i), query, sums[q][r]);
-        }
+    UNROLLED (q, TILE_QUERIES) {
+        if (i < dim)
+            UNROLLED (r, MT_TILE_ROWS)
+                sums[q][r] = multiply_add(load_some(rows[r] + i, dim - i),
+                                          load_some(queries + q * dim + i, dim - i), sums[q][r]);
         store_sums(sums[q], out + q * MT_PANEL_ROWS);
     }
 }
@@ -43,33 +78,30 @@ INLINE void tile(const float *const *rows, const float *const *ahead, size_t ahe
 TARGET static void dots(const float *const *rows, size_t row_count, const float *queries,
                         size_t query_count, size_t dim, float *out)
 {
+    size_t leading = (query_count - 1) % TILE_QUERIES + 1;
     for (; row_count; row_count -= MT_TILE_ROWS, rows += MT_TILE_ROWS, out += MT_TILE_ROWS) {
-        /* The next tile's rows come from memory while this one's are multiplied: a row beside
-         * each full tile of queries, and what is left beside the first small one. */
-        const float *const *ahead = rows + MT_TILE_ROWS;
-        size_t q = 0, fetched = 0;
-        for (; q + TILE_QUERIES <= query_count; q += TILE_QUERIES, fetched++)
-            tile(rows, ahead + fetched % MT_TILE_ROWS, 1, queries + q * dim, TILE_QUERIES, dim,
-                 out + q * MT_PANEL_ROWS);
-        for (; q + 2 <= query_count; q += 2)
-            tile(rows, ahead, MT_TILE_ROWS, queries + q * dim, 2, dim, out + q * MT_PANEL_ROWS);
-        if (q < query_count)
-            tile(rows, ahead, MT_TILE_ROWS, queries + q * dim, 1, dim, out + q * MT_PANEL_ROWS);
+        UNROLLED (less, TILE_QUERIES)
+            if (leading == less + 1)
+                streaming_tile(rows, queries, less + 1, dim, out);
+        /* Each full tile fetches one of the next tile's rows, until all four are on their way. */
+        for (size_t q = leading, next = MT_TILE_ROWS; q < query_count; q += TILE_QUERIES, next++)
+            full_tile(rows, rows[next < 2 * MT_TILE_ROWS ? next : 0], queries + q * dim, dim,
+                      out + q * MT_PANEL_ROWS);
     }
 }
 
 TARGET static float squared_norm(const float *row, size_t dim)
 {
-    vector sums[MT_TILE_ROWS] = {zero(), zero(), zero(), zero()};
+    vector sums[4] = {zero(), zero(), zero(), zero()};
     size_t i = 0;
-    for (; i + MT_TILE_ROWS * LANES <= dim; i += MT_TILE_ROWS * LANES)
-        UNROLLED for (size_t s = 0; s < MT_TILE_ROWS; s++) sums[s] =
-            multiply_add(load(row + i + s * LANES), load(row + i + s * LANES), sums[s]);
+    for (; i + 4 * LANES <= dim; i += 4 * LANES)
+        UNROLLED (s, 4)
+            sums[s] = multiply_add(load(row + i + s * LANES), load(row + i + s * LANES), sums[s]);
     for (; i < dim; i += LANES) {
         vector part = load_some(row + i, dim - i < LANES ? dim - i : LANES);
         sums[0] = multiply_add(part, part, sums[0]);
     }
-    float totals[MT_TILE_ROWS];
+    float totals[4];
     store_sums(sums, totals);
     return totals[0] + totals[1] + totals[2] + totals[3];
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "index/distance.h"
+#include "index/sketch.h"
 #include "model/sparse.h"
 #include "model/type.h"
 
@@ -35,6 +36,40 @@ static mt_code widen(mt_type type, mt_bytes vector, size_t dim, float *out, doub
     return isfinite(*norm) ? MT_OK : mt_fail(err, MT_EPARAM, "it holds NaN or an infinity");
 }
 
+static mt_code add_codes(mt_queries *queries, mt_arena *arena, mt_err *err)
+{
+    size_t dim = queries->field->dim, size = mt_code_groups(dim) * MT_CODE_GROUP;
+    int8_t *codes = mt_arena_alloc(arena, queries->count, size);
+    mt_coded_query *coded = MT_NEW(arena, mt_coded_query, queries->count);
+    if (!(queries->codes = codes) || !(queries->coded = coded))
+        return mt_out_of_memory(err);
+    for (size_t q = 0; q < queries->count; q++, codes += size) {
+        if (isnan(mt_usable_norm(queries->norms[q])))
+            continue;
+        coded[q].scale = mt_sketch_round(queries->floats + q * dim, dim,
+                                         queries->kernels->query_range, codes, &coded[q].error);
+        for (size_t i = 0; i < dim; i++)
+            coded[q].offset += MT_CODE_ZERO * codes[i];
+    }
+    return MT_OK;
+}
+
+mt_queries mt_queries_slice(const mt_queries *queries, size_t first, size_t count)
+{
+    mt_queries slice = *queries;
+    slice.count = count;
+    slice.vectors += first;
+    if (slice.floats) {
+        slice.floats += first * slice.field->dim;
+        slice.norms += first;
+    }
+    if (slice.codes) {
+        slice.codes += first * mt_code_groups(slice.field->dim) * MT_CODE_GROUP;
+        slice.coded += first;
+    }
+    return slice;
+}
+
 mt_code mt_queries_prepare(const mt_field *field, mt_metric metric, mt_type type,
                            const mt_bytes *vectors, size_t count, mt_arena *arena, mt_queries *out,
                            mt_err *err)
@@ -65,5 +100,5 @@ mt_code mt_queries_prepare(const mt_field *field, mt_metric metric, mt_type type
             return mt_wrap(err, "query vector %zu", q);
     out->floats = floats;
     out->norms = norms;
-    return MT_OK;
+    return mt_sketch_size(field, 1) ? add_codes(out, arena, err) : MT_OK;
 }

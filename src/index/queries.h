@@ -5,6 +5,13 @@
 #include "index/kernels.h"
 #include "index/metric.h"
 
+/* A query is about scale times its codes. */
+typedef struct {
+    float scale;
+    float error;    /* The norm of the difference. */
+    int32_t offset; /* Its product with the codes of a zero row. */
+} mt_coded_query;
+
 typedef struct {
     const mt_field *field;
     mt_metric metric;
@@ -14,6 +21,9 @@ typedef struct {
     /* For dense types other than binary: the vectors widened to float, and their norms. */
     const float *floats;
     const double *norms;
+    /* For fields that may have a sketch. */
+    const int8_t *codes;
+    const mt_coded_query *coded;
 } mt_queries;
 
 /* `type` is the field's, or MT_FLOAT_VECTOR for any field that widens to it. The result borrows
@@ -21,6 +31,8 @@ typedef struct {
 mt_code mt_queries_prepare(const mt_field *field, mt_metric metric, mt_type type,
                            const mt_bytes *vectors, size_t count, mt_arena *arena, mt_queries *out,
                            mt_err *err);
+
+mt_queries mt_queries_slice(const mt_queries *queries, size_t first, size_t count);
 
 static inline bool mt_type_widens_to_float(mt_type type)
 {

@@ -1,181 +1,229 @@
-/* Dense vectors are scanned in two steps. A float dot product, less the most that rounding can
- * have added, gives a floor under each row's cost. Only a row whose floor is not above the worst
- * cost of interest gets its exact cost. So the answer is that of a double-precision scan, and one
- * kernel serves every metric. */
+/* Dense vectors are scanned through sieves. Each gives a ceiling on a row's dot product with the
+ * query, and so a floor under its cost; a row whose floor is above the worst cost of interest is
+ * out. The first sieve multiplies 8-bit codes, where there is a sketch. The second multiplies
+ * floats, where there is none or it lets too much through. What is left gets its exact cost, so the
+ * answer is that of a double-precision scan, and one kernel serves every metric. */
 #include "index/scan.h"
 
 #include <float.h>
 #include <math.h>
-#include <stdlib.h>
 
 #include "base/bitset.h"
 #include "base/memory.h"
+#include "base/vectorised.h"
 #include "index/distance.h"
 #include "model/type.h"
 
-/* As many queries as the second-level cache holds beside a panel of rows. */
-enum { QUERY_BLOCK = 120, QUERY_BLOCK_BYTES = 384 << 10 };
+enum {
+    /* As many queries as the second-level cache holds beside a panel of rows. */
+    QUERY_BLOCK = 120,
+    QUERY_BLOCK_BYTES = 384 << 10,
+    /* Codes are multiplied for a whole panel, so with fewer rows selected floats cost less. */
+    FEWEST_CODED_ROWS = MT_PANEL_ROWS / 5,
+    /* An exact cost takes about as long as this many float products. */
+    EXACT_COST = 8,
+};
 
-/* Selected rows, gathered so that hidden ones cost nothing. */
+/* A row's floor is base * (a factor of the query) - dot * weight + (a term of the query). */
 typedef struct {
-    size_t count;
-    size_t numbers[MT_PANEL_ROWS];
-    const float *rows[MT_PANEL_ROWS + MT_TILE_ROWS];
-    /* The floor is base * (a factor of the query) - dot * weight + (a term of the query). */
     float base[MT_PANEL_ROWS], weight[MT_PANEL_ROWS];
-} panel;
+} row_terms;
 
 typedef struct {
     const mt_queries *queries;
+    size_t first_query, query_count; /* The block of them that is being scanned for. */
     const mt_column *vectors;
-    const float *norms;
-    const uint64_t *selected;
+    const mt_sketch *sketch;
     const mt_scan_sink *sink;
-    float slack;    /* Bounds the rounding error, as a share of the product of two norms. */
-    float *widened; /* A panel of floats, for the narrower types. */
+    float slack; /* Bounds the rounding error, as a share of the product of two norms. */
+
+    /* Rows gathered for the float sieve, so that hidden ones cost nothing. */
+    size_t gathered;
+    size_t numbers[MT_PANEL_ROWS];
+    const float *rows[MT_PANEL_ROWS + MT_TILE_ROWS];
+    float *widened; /* Holds them, for the narrower types. */
+
+    union {
+        float floats[QUERY_BLOCK * MT_PANEL_ROWS];
+        int32_t codes[QUERY_BLOCK * MT_PANEL_ROWS];
+    } dots;
 } scan;
 
-/* Outside this range products may overflow or vanish, and the bound would not hold. NaN makes
- * every floor NaN, which screens nothing out. */
-static float usable_norm(double norm)
+static inline void set_terms(const scan *s, const float *restrict norms, row_terms *restrict out)
 {
-    return norm > 1e-15 && norm < 1e15 ? (float)norm : NAN;
+    mt_metric metric = s->queries->metric;
+    float linear = metric == MT_IP, square = metric == MT_L2 ? 1 - 2 * s->slack : 0;
+    for (size_t i = 0; i < MT_PANEL_ROWS; i++) {
+        out->base[i] = (square * norms[i] + linear) * norms[i];
+        out->weight[i] = metric == MT_L2 ? 2 : 1;
+    }
+    for (size_t i = 0; metric == MT_COSINE && i < MT_PANEL_ROWS; i++)
+        out->weight[i] = 1 / norms[i];
 }
 
-static float row_norm(const mt_kernels *kernels, const float *row, size_t dim)
+/* The rows of a panel whose floor is not above the query's worst cost. */
+static inline uint64_t sift(const scan *s, const row_terms *terms, size_t query, const float *dots)
 {
-    return usable_norm(sqrtf(kernels->squared_norm(row, dim)));
+    mt_metric metric = s->queries->metric;
+    float norm = mt_usable_norm(s->queries->norms[query]), worst = s->sink->worst[query];
+    float factor = metric == MT_IP ? -s->slack * norm : 1;
+    float limit = metric == MT_L2       ? worst - (1 - 2 * s->slack) * norm * norm
+                  : metric == MT_COSINE ? (worst + s->slack) * norm
+                                        : worst;
+    int32_t out[MT_PANEL_ROWS], all_out = 1;
+    for (size_t i = 0; i < MT_PANEL_ROWS; i++)
+        all_out &= out[i] = terms->base[i] * factor - dots[i] * terms->weight[i] > limit;
+    uint64_t left = 0;
+    for (size_t i = 0; !all_out && i < MT_PANEL_ROWS; i++)
+        left |= (uint64_t)!out[i] << i;
+    return left;
 }
 
-void mt_scan_norms(const mt_column *vectors, float *out)
+static bool offer_exact(const scan *s, size_t query, size_t row, const float *vector)
 {
-    const mt_kernels *kernels = mt_kernels_usable(0);
-    size_t dim = vectors->width / sizeof(float);
-    for (size_t row = 0; row < vectors->rows; row++)
-        out[row] = row_norm(kernels, (const float *)vectors->data + row * dim, dim);
+    const mt_queries *queries = s->queries;
+    size_t dim = queries->field->dim;
+    float cost = mt_dense_cost(queries->metric, queries->floats + query * dim,
+                               queries->norms[query], vector, dim);
+    return !(cost <= s->sink->worst[query]) || s->sink->offer(s->sink->context, query, row, cost);
 }
 
-static size_t next_row(const scan *s, size_t from)
+VECTORISED static bool sift_gathered(scan *s)
 {
-    size_t rows = s->vectors->rows, row = mt_bits_next(s->selected, rows, from);
-    while (row < rows && mt_column_is_null(s->vectors, row))
-        row = mt_bits_next(s->selected, rows, row + 1);
-    return row;
+    const mt_queries *queries = s->queries;
+    size_t dim = queries->field->dim, count = s->gathered;
+    size_t tiled = (count + MT_TILE_ROWS - 1) / MT_TILE_ROWS * MT_TILE_ROWS;
+    for (size_t i = count; i < tiled + MT_TILE_ROWS; i++)
+        s->rows[i] = s->rows[0];
+    queries->kernels->dots(s->rows, tiled, queries->floats + s->first_query * dim, s->query_count,
+                           dim, s->dots.floats);
+    float norms[MT_PANEL_ROWS] = {0};
+    for (size_t i = 0; i < count; i++)
+        norms[i] = s->sketch->codes
+                       ? s->sketch->norms[s->numbers[i]]
+                       : mt_usable_norm(sqrtf(queries->kernels->squared_norm(s->rows[i], dim)));
+    row_terms terms;
+    set_terms(s, norms, &terms);
+    s->gathered = 0;
+    for (size_t q = 0; q < s->query_count; q++) {
+        uint64_t left = sift(s, &terms, s->first_query + q, s->dots.floats + q * MT_PANEL_ROWS) &
+                        UINT64_MAX >> (64 - count);
+        MT_EACH_BIT (i, &left, MT_PANEL_ROWS)
+            if (!offer_exact(s, s->first_query + q, s->numbers[i], s->rows[i]))
+                return false;
+    }
+    return true;
 }
 
-/* Fills the panel from `row` on, and returns the row that follows it. */
-static size_t gather(const scan *s, size_t row, panel *p)
+static bool gather(scan *s, size_t first, uint64_t selected)
 {
     const mt_field *field = s->queries->field;
-    mt_metric metric = s->queries->metric;
-    for (p->count = 0; row < s->vectors->rows && p->count < MT_PANEL_ROWS;
-         row = next_row(s, row + 1)) {
-        size_t i = p->count++;
+    for (; selected; selected &= selected - 1) {
+        size_t row = first + (size_t)__builtin_ctzll(selected), i = s->gathered++;
         const uint8_t *stored = mt_column_bytes(s->vectors, row).data;
-        p->numbers[i] = row;
-        p->rows[i] = s->widened ? s->widened + i * field->dim : (const float *)stored;
+        s->numbers[i] = row;
+        s->rows[i] = s->widened ? s->widened + i * field->dim : (const float *)stored;
         if (s->widened)
             mt_vector_widen(field->type, stored, field->dim, s->widened + i * field->dim);
-        float norm =
-            s->norms ? s->norms[row] : row_norm(s->queries->kernels, p->rows[i], field->dim);
-        p->base[i] = metric == MT_L2   ? (1 - 2 * s->slack) * norm * norm
-                     : metric == MT_IP ? norm
-                                       : 0;
-        p->weight[i] = metric == MT_L2 ? 2 : metric == MT_IP ? 1 : 1 / norm;
-    }
-    /* The rest fill up the last tile, or are prefetched for the next panel. */
-    for (size_t i = p->count, ahead = row;
-         i < MT_MIN(p->count + 2 * MT_TILE_ROWS, MT_COUNT(p->rows)); i++) {
-        bool more = !s->widened && ahead < s->vectors->rows;
-        p->rows[i] = more ? (const float *)mt_column_bytes(s->vectors, ahead).data : p->rows[0];
-        ahead = more ? next_row(s, ahead + 1) : ahead;
-    }
-    return row;
-}
-
-/* The worst cost of interest, in the terms of a panel's floors. */
-static float floor_limit(const scan *s, size_t query, float norm)
-{
-    float worst = s->sink->worst[query];
-    switch (s->queries->metric) {
-    case MT_L2: return worst - (1 - 2 * s->slack) * norm * norm;
-    case MT_COSINE: return (worst + s->slack) * norm;
-    default: return worst;
-    }
-}
-
-static bool rescore(const scan *s, const panel *p, size_t query, const float *dots)
-{
-    const mt_queries *queries = s->queries;
-    size_t dim = queries->field->dim;
-    float norm = usable_norm(queries->norms[query]), limit = floor_limit(s, query, norm);
-    float factor = queries->metric == MT_IP ? -s->slack * norm : 1;
-    size_t screened_out = 0;
-    for (size_t i = 0; i < p->count; i++)
-        screened_out += p->base[i] * factor - dots[i] * p->weight[i] > limit;
-    for (size_t i = 0; screened_out < p->count && i < p->count; i++) {
-        if (p->base[i] * factor - dots[i] * p->weight[i] > limit)
-            continue;
-        float cost = mt_dense_cost(queries->metric, queries->floats + query * dim,
-                                   queries->norms[query], p->rows[i], dim);
-        if (cost <= s->sink->worst[query] &&
-            !s->sink->offer(s->sink->context, query, p->numbers[i], cost))
+        if (s->gathered == MT_PANEL_ROWS && !sift_gathered(s))
             return false;
-        limit = floor_limit(s, query, norm);
     }
     return true;
 }
 
-static bool scan_dense(const scan *s)
+/* With x = x' + e and q = q' + f, where x' and q' are what the codes say, the product of x and q is
+ * at most that of x' and q', plus (|q| + |f|) |e| + |f| |x|. */
+VECTORISED static bool sift_coded(scan *s, size_t first, uint64_t selected)
 {
     const mt_queries *queries = s->queries;
-    size_t dim = queries->field->dim;
-    size_t block =
-        MT_MIN((size_t)QUERY_BLOCK, (QUERY_BLOCK_BYTES / (6 * dim * sizeof(float)) + 1) * 6);
-    float dots[QUERY_BLOCK * MT_PANEL_ROWS];
-    panel p;
-    for (size_t row = next_row(s, 0); row < s->vectors->rows;) {
-        row = gather(s, row, &p);
-        size_t tiled = (p.count + MT_TILE_ROWS - 1) / MT_TILE_ROWS * MT_TILE_ROWS;
-        for (size_t first = 0; first < queries->count; first += block) {
-            size_t count = MT_MIN(block, queries->count - first);
-            queries->kernels->dots(p.rows, tiled, queries->floats + first * dim, count, dim, dots);
-            for (size_t q = 0; q < count; q++)
-                if (!rescore(s, &p, first + q, dots + q * MT_PANEL_ROWS))
-                    return false;
+    size_t dim = queries->field->dim, groups = mt_code_groups(dim), pairs_left = 0;
+    mt_sketch panel = mt_sketch_slice(s->sketch, dim, first);
+    queries->kernels->coded_dots(panel.codes,
+                                 queries->codes + s->first_query * groups * MT_CODE_GROUP,
+                                 s->query_count, groups, s->dots.codes);
+    row_terms terms;
+    set_terms(s, panel.norms, &terms);
+    uint64_t left[QUERY_BLOCK], left_for_any = 0;
+    for (size_t q = 0, query = s->first_query; q < s->query_count; q++, query++) {
+        mt_coded_query coded = queries->coded[query];
+        float reach = mt_usable_norm(queries->norms[query]) + coded.error,
+              doubt = coded.error + 2 * s->slack * reach;
+        float ceilings[MT_PANEL_ROWS];
+        for (size_t i = 0; i < MT_PANEL_ROWS; i++)
+            ceilings[i] = (float)(s->dots.codes[q * MT_PANEL_ROWS + i] - coded.offset) *
+                              panel.scales[i] * coded.scale +
+                          reach * panel.errors[i] + doubt * panel.norms[i];
+        left_for_any |= left[q] = sift(s, &terms, query, ceilings) & selected;
+        pairs_left += (size_t)__builtin_popcountll(left[q]);
+    }
+    if (pairs_left * EXACT_COST > s->query_count * MT_PANEL_ROWS)
+        return gather(s, first, left_for_any);
+    for (size_t q = 0; pairs_left && q < s->query_count; q++)
+        MT_EACH_BIT (i, &left[q], MT_PANEL_ROWS)
+            if (!offer_exact(s, s->first_query + q, first + i,
+                             (const float *)mt_column_bytes(s->vectors, first + i).data))
+                return false;
+    return true;
+}
+
+/* The selected rows among the 64 from `first`, less those whose vector is null. */
+static uint64_t searchable(const mt_column *vectors, const uint64_t *selected, size_t first)
+{
+    uint64_t valid = UINT64_MAX;
+    if (vectors->valid)
+        memcpy(&valid, vectors->valid + first / 8, MT_MIN(8, (vectors->rows - first + 7) / 8));
+    return selected[first / 64] & valid;
+}
+
+static bool scan_dense(scan *s, const uint64_t *selected)
+{
+    const mt_queries *queries = s->queries;
+    size_t block = MT_MIN((size_t)QUERY_BLOCK,
+                          (QUERY_BLOCK_BYTES / (6 * queries->field->dim * sizeof(float)) + 1) * 6);
+    for (; s->first_query < queries->count; s->first_query += block) {
+        s->query_count = MT_MIN(block, queries->count - s->first_query);
+        for (size_t first = 0; first < s->vectors->rows; first += MT_PANEL_ROWS) {
+            uint64_t rows = searchable(s->vectors, selected, first);
+            bool coded = s->sketch->codes && __builtin_popcountll(rows) >= FEWEST_CODED_ROWS;
+            if (!(coded ? sift_coded(s, first, rows) : gather(s, first, rows)))
+                return false;
         }
+        if (s->gathered && !sift_gathered(s))
+            return false;
     }
     return true;
 }
 
-static bool scan_each_pair(const scan *s)
+static bool scan_each_pair(const mt_queries *queries, const mt_column *vectors,
+                           const uint64_t *selected, const mt_scan_sink *sink)
 {
-    const mt_queries *queries = s->queries;
-    for (size_t row = next_row(s, 0); row < s->vectors->rows; row = next_row(s, row + 1)) {
-        mt_bytes vector = mt_column_bytes(s->vectors, row);
-        for (size_t q = 0; q < queries->count; q++) {
+    MT_EACH_BIT (row, selected, vectors->rows) {
+        mt_bytes vector = mt_column_bytes(vectors, row);
+        for (size_t q = 0; q < queries->count && !mt_column_is_null(vectors, row); q++) {
             float cost = queries->field->type == MT_SPARSE_VECTOR
                              ? mt_sparse_cost(queries->vectors[q], vector)
                              : mt_binary_cost(queries->metric, queries->vectors[q], vector);
-            if (cost <= s->sink->worst[q] && !s->sink->offer(s->sink->context, q, row, cost))
+            if (cost <= sink->worst[q] && !sink->offer(sink->context, q, row, cost))
                 return false;
         }
     }
     return true;
 }
 
-mt_code mt_scan(const mt_queries *queries, const mt_column *vectors, const float *norms,
+mt_code mt_scan(const mt_queries *queries, const mt_column *vectors, const mt_sketch *sketch,
                 const uint64_t *selected, const mt_scan_sink *sink, mt_err *err)
 {
     const mt_field *field = queries->field;
+    if (!queries->floats)
+        return scan_each_pair(queries, vectors, selected, sink) ? MT_OK : mt_out_of_memory(err);
     /* A sum in 8 parts is off by at most dim / 8 + 32 half-epsilons. That goes for the product and
      * for the norms; doubling once more covers the arithmetic on them. */
-    scan s = {queries,  vectors, norms,
-              selected, sink,    .slack = ((float)field->dim / 4 + 64) * FLT_EPSILON};
-    if (queries->floats && field->type != MT_FLOAT_VECTOR &&
+    scan s = {queries, .vectors = vectors, .sketch = sketch, .sink = sink,
+              .slack = ((float)field->dim / 4 + 64) * FLT_EPSILON};
+    if (field->type != MT_FLOAT_VECTOR &&
         !(s.widened = mt_alloc_aligned(MT_PANEL_ROWS * field->dim * sizeof(float))))
         return mt_out_of_memory(err);
-    bool complete = queries->floats ? scan_dense(&s) : scan_each_pair(&s);
+    bool complete = scan_dense(&s, selected);
     free(s.widened);
     return complete ? MT_OK : mt_out_of_memory(err);
 }

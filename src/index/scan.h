@@ -2,6 +2,7 @@
 #pragma once
 
 #include "index/queries.h"
+#include "index/sketch.h"
 
 typedef struct {
     /* For each query, the highest cost that is still of interest. offer may lower it. */
@@ -11,9 +12,7 @@ typedef struct {
     void *context;
 } mt_scan_sink;
 
-/* What a scan needs to know of each row of a FloatVector column; worth keeping beside it. */
-void mt_scan_norms(const mt_column *vectors, float *out);
-
-/* `norms` is NULL or comes from mt_scan_norms. Null vectors never match, nor does a NaN cost. */
-mt_code mt_scan(const mt_queries *queries, const mt_column *vectors, const float *norms,
+/* The sketch is of the same rows, or has no codes. Null vectors never match, nor does a NaN cost.
+ */
+mt_code mt_scan(const mt_queries *queries, const mt_column *vectors, const mt_sketch *sketch,
                 const uint64_t *selected, const mt_scan_sink *sink, mt_err *err);

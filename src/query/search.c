@@ -44,7 +44,7 @@ static mt_code scan_block(void *context, const mt_block *block, size_t lane, mt_
                            &state->scratch, &vectors, err));
     state->block = block;
     mt_scan_sink sink = {state->worst, offer, state};
-    return mt_scan(&s->queries, &vectors.values, vectors.norms, block->selected, &sink, err);
+    return mt_scan(&s->queries, &vectors.values, &vectors.sketch, block->selected, &sink, err);
 }
 
 static mt_code run_pass(const mt_selection *selection, searcher *s, mt_search_bounds bounds,
@@ -86,10 +86,7 @@ mt_code mt_search_exact(const mt_selection *selection, const mt_queries *queries
     }
     mt_code rc = s.lanes ? mt_arena_check(&arena, err) : mt_out_of_memory(err);
     for (size_t first = 0; !rc && first < queries->count; first += pass) {
-        s.queries.count = MT_MIN(pass, queries->count - first);
-        s.queries.vectors = queries->vectors + first;
-        s.queries.floats = queries->floats ? queries->floats + first * queries->field->dim : NULL;
-        s.queries.norms = queries->norms ? queries->norms + first : NULL;
+        s.queries = mt_queries_slice(queries, first, MT_MIN(pass, queries->count - first));
         rc = run_pass(selection, &s, bounds, hits, hit_counts + first, err);
     }
     for (size_t lane = 0; s.lanes && lane < lanes; lane++)

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 
 #include "codec/key_stats.h"
-#include "index/scan.h"
 #include "model/column.h"
 #include "model/type.h"
 #include "store/path.h"
@@ -58,7 +57,7 @@ static void free_pin(mt_site *site, pin *p)
     else
         mt_budget_settle(&site->resident, p->charged, 0);
     mt_column_free(&p->pinned.values);
-    free((void *)p->pinned.norms);
+    mt_sketch_free(&p->pinned.sketch);
     free(p);
 }
 
@@ -103,7 +102,7 @@ typedef struct {
     mt_progress *progress;
 } filling;
 
-/* Norms are taken while the rows are still in the processor's cache. */
+/* The sketch is made while the rows are still in the processor's cache. */
 static mt_code fill_window(void *context, size_t task, size_t lane, mt_err *err)
 {
     (void)lane;
@@ -114,8 +113,7 @@ static mt_code fill_window(void *context, size_t task, size_t lane, mt_err *err)
     size_t rows = last->first_row + last->rows - first->first_row;
     mt_column window = mt_column_window(&f->pinned->values, first->first_row, rows);
     MT_TRY(mt_resolver_read(f->resolver, f->field, first->first_row, rows, &window, err));
-    if (f->pinned->norms)
-        mt_scan_norms(&window, (float *)f->pinned->norms + first->first_row);
+    mt_sketch_fill(&f->pinned->sketch, first->first_row, &window);
     return mt_progress_step(f->progress, 0, err);
 }
 
@@ -125,13 +123,11 @@ static mt_code fill(mt_columns *columns, const mt_field *field, mt_chunks chunks
     size_t rows = columns->fragment.rows;
     mt_column *values = &pinned->values;
     if (!mt_column_init(values, field) || !mt_column_reserve(values, rows, 0) ||
-        (field->type == MT_FLOAT_VECTOR &&
-         !(pinned->norms = mt_alloc_aligned(rows * sizeof(float)))))
+        !mt_sketch_init(&pinned->sketch, field, rows))
         return mt_out_of_memory(err);
     if (values->layout != MT_LAYOUT_FIXED || field->nullable || chunks.count == 0) {
         MT_TRY(mt_resolver_read(columns->resolver, field, 0, rows, values, err));
-        if (pinned->norms)
-            mt_scan_norms(values, (float *)pinned->norms);
+        mt_sketch_fill(&pinned->sketch, 0, values);
         return MT_OK;
     }
     size_t chunk_bytes = rows / chunks.count * values->width;
@@ -147,7 +143,7 @@ static size_t estimate(const mt_field *field, mt_chunks chunks, size_t rows, siz
 {
     size_t width = mt_type_width(field->type, field->dim), stored = 0;
     if (width)
-        return rows * (width + (field->type == MT_FLOAT_VECTOR ? sizeof(float) : 0));
+        return rows * width + mt_sketch_size(field, rows);
     for (const mt_chunk *c = chunks.items; c && c < chunks.items + chunks.count; c++)
         stored +=
             MT_MIN(mt_parquet_chunk_at(c->file, c->leaf, c->group).uncompressed_size, UINT32_MAX);

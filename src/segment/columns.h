@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/progress.h"
+#include "index/sketch.h"
 #include "model/key.h"
 #include "segment/resolver.h"
 #include "segment/site.h"
@@ -11,7 +12,7 @@ typedef struct mt_columns mt_columns;
 
 typedef struct {
     mt_column values;
-    const float *norms; /* For a FloatVector; see index/scan.h. */
+    mt_sketch sketch;
 } mt_pinned;
 
 /* Takes over the arena, which holds the fragment's parts. */

@@ -41,7 +41,7 @@ mt_code mt_segment_view(const mt_segment *segment, const mt_field *field, size_t
     const mt_pinned *pinned = mt_columns_pinned(segment->columns, field);
     if (pinned) {
         *out = (mt_pinned){mt_column_slice(&pinned->values, first, count),
-                           pinned->norms ? pinned->norms + first : NULL};
+                           mt_sketch_slice(&pinned->sketch, field->dim, first)};
         return MT_OK;
     }
     mt_column_clear(scratch);

@@ -33,7 +33,7 @@ static inline uint64_t mt_segment_time(const mt_segment *segment, size_t row)
 bool mt_segment_may_hold(const mt_segment *segment, mt_key key);
 
 /* Gives rows of a field: borrowed where it is pinned, else read into `scratch`, which comes from
- * mt_column_init and can be used again. `first` is a multiple of 8. */
+ * mt_column_init and can be used again. `first` is a multiple of 64. */
 mt_code mt_segment_view(const mt_segment *segment, const mt_field *field, size_t first,
                         size_t count, mt_column *scratch, mt_pinned *out, mt_err *err);
 

@@ -54,6 +54,36 @@ static void check_dimension(const mt_kernels *kernels, size_t dim)
         free(rows[r]);
 }
 
+/* The first row and query hold only the extreme codes, where a kernel could saturate. */
+static void check_codes(const mt_kernels *kernels, size_t groups)
+{
+    size_t size = groups * MT_CODE_GROUP;
+    float *noise = random_floats((MT_PANEL_ROWS + MOST_QUERIES) * size);
+    uint8_t *panel = test_malloc(MT_PANEL_ROWS * size);
+    int8_t *queries = test_malloc(MOST_QUERIES * size);
+    for (size_t i = 0; i < MT_PANEL_ROWS * size; i++)
+        panel[i] = i / MT_CODE_GROUP % MT_PANEL_ROWS ? (uint8_t)(128 + 128 * noise[i]) : UINT8_MAX;
+    for (size_t i = 0; i < MOST_QUERIES * size; i++)
+        queries[i] = (int8_t)((float)kernels->query_range *
+                              (i < size ? 1 : noise[MT_PANEL_ROWS * size + i]));
+    for (size_t count = 1; count <= MOST_QUERIES; count++) {
+        int32_t out[MOST_QUERIES * MT_PANEL_ROWS];
+        kernels->coded_dots(panel, queries, count, groups, out);
+        for (size_t pair = 0; pair < count * MT_PANEL_ROWS; pair++) {
+            int64_t sum = 0;
+            for (size_t i = 0; i < size; i++)
+                sum += panel[(i / MT_CODE_GROUP * MT_PANEL_ROWS + pair % MT_PANEL_ROWS) *
+                                 MT_CODE_GROUP +
+                             i % MT_CODE_GROUP] *
+                       queries[pair / MT_PANEL_ROWS * size + i];
+            assert_int_equal(out[pair], sum);
+        }
+    }
+    free(noise);
+    test_free(panel);
+    test_free(queries);
+}
+
 static void test_kernels_stay_within_the_bound(void **state)
 {
     (void)state;
@@ -64,6 +94,8 @@ static void test_kernels_stay_within_the_bound(void **state)
         print_message("%s\n", kernels->name);
         for (size_t i = 0; i < MT_COUNT(dimensions); i++)
             check_dimension(kernels, dimensions[i]);
+        for (size_t groups = 1; kernels->coded_dots && groups < 300; groups = 3 * groups + 1)
+            check_codes(kernels, groups);
     }
     assert_ptr_equal(last, &mt_kernels_scalar);
 }
