@@ -42,7 +42,7 @@ def ask(process: Any, metric: str, size: int) -> tuple[float, list[str]]:
 
 
 def blas_kernels() -> list[dict[str, str]]:
-    """The OpenBLAS in faiss's wheel does not know newer processors, so also name its best kernel."""
+    """The OpenBLAS in faiss's wheel does not know new processors, so also name its best kernel."""
     has_avx512 = "avx512vl" in Path("/proc/cpuinfo").read_text()
     return [{}, {"OPENBLAS_CORETYPE": "SkylakeX"}] if has_avx512 else [{}]
 
@@ -92,7 +92,8 @@ def run(build: Path, data: Path) -> bool:
                     mine, theirs, ratio = compare(ours, peers, metric, size)
                     met &= ratio >= TARGET
                     print(
-                        f"| {threads} | {size} | {metric} | {mine:.1f} | {theirs:.1f} | {ratio:.2f} |",
+                        f"| {threads} | {size} | {metric} |",
+                        f"{mine:.0f} | {theirs:.0f} | {ratio:.2f} |",
                         flush=True,
                     )
     return met

@@ -240,10 +240,11 @@ WIDER = Field(107, "vec", "FloatVector", params={"dim": 8})
 MOVED = Field(104, "tag", "VarChar", params={"max_length": 64})
 EXTRA = Field(110, "extra", "Int64", nullable=True)
 EXTERNAL = Field(103, "tag", "VarChar", params={"max_length": 64}, extra={"external_field": "t"})
+NEEDS_V3 = "StorageV3 (common.storage.useLoonFFI=true); `mtable serve SOURCE` also reads StorageV2"
 
 FAILURES = {
     "snapshot metadata JSON path": lambda folder: folder,
-    "StorageV3 (common.storage.useLoonFFI=true); `mtable serve SOURCE` also reads StorageV2": v2_snapshot,
+    NEEDS_V3: v2_snapshot,
     "neither under _delta/ nor a legacy delta_log/": stray_log_snapshot,
     "schema mismatch: field vec: the dimension (dim) is 4 in the old snapshot but 8": lambda f: (
         other_snapshot(f, INT_KEY, TAG, WIDER)

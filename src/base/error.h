@@ -24,7 +24,7 @@ static inline mt_code mt_failure_code(const mt_err *err)
 /* mt_fail sets the cause and mt_wrap prepends "context: ". Both give the error's code. */
 #define mt_fail(err, code, ...) (mt_err_set(err, code, __VA_ARGS__), mt_failure_code(err))
 #define mt_wrap(err, ...) (mt_err_prefix(err, __VA_ARGS__), mt_failure_code(err))
-#define mt_out_of_memory(err) mt_fail(err, MT_EMEMORY, "out of memory")
+#define mt_out_of_memory(err) (mt_err_set(err, MT_EMEMORY, "out of memory"), MT_EMEMORY)
 
 /* Returns a failure at once. For functions that have nothing to release. */
 #define MT_TRY(call)                \

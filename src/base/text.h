@@ -23,6 +23,7 @@ static inline bool mt_is_blank(const char *string)
 static inline int mt_bytes_compare(mt_bytes a, mt_bytes b)
 {
     size_t shared = a.size < b.size ? a.size : b.size;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): only empty bytes have no data. */
     int order = shared ? memcmp(a.data, b.data, shared) : 0;
     return order ? order : (a.size > b.size) - (a.size < b.size);
 }

@@ -53,7 +53,7 @@ static double element(const array_layout *layout, const uint8_t *at)
     uint64_t bits = 0;
     for (size_t i = 0; i < layout->width; i++)
         bits |= (uint64_t)at[layout->big_endian ? layout->width - 1 - i : i] << 8 * i;
-    size_t unused = 64 - 8 * layout->width;
+    size_t unused = (64 - 8 * layout->width) % 64;
     if (layout->kind != 'f')
         return layout->kind == 'u' ? (double)bits : (double)((int64_t)(bits << unused) >> unused);
     if (layout->width < sizeof(double))

@@ -5,7 +5,7 @@
 #include "base/bitset.h"
 #include "model/column.h"
 
-enum { MAX_DELETES = 1 << 30 };
+enum { MAX_DELETES = 1 << 30, SIEVE_BITS = 4 /* Sixteen bits for each slot. */ };
 
 mt_deletes mt_deletes_empty(mt_type key_type)
 {
@@ -17,6 +17,7 @@ void mt_deletes_free(mt_deletes *deletes)
 {
     mt_delete_rows_free(&deletes->rows);
     mt_column_free(&deletes->logs);
+    free(deletes->sieve);
     free(deletes->slots);
     free(deletes->earlier);
     free(deletes->by_key);
@@ -62,6 +63,11 @@ static inline uint32_t *slot_of(const mt_deletes *deletes, mt_key key)
     return &deletes->slots[at];
 }
 
+static inline size_t sieve_bit(const mt_deletes *deletes, mt_key key)
+{
+    return mt_key_hash(key) >> (deletes->shift - SIEVE_BITS);
+}
+
 static int compare_rows(const void *a, const void *b, void *keys)
 {
     return mt_key_compare(mt_key_at(keys, *(const uint32_t *)a),
@@ -73,18 +79,19 @@ mt_code mt_deletes_seal(mt_deletes *deletes, bool for_ranges, mt_err *err)
     size_t count = deletes->rows.keys.rows;
     if (count == 0)
         return MT_OK;
-    /* Most look-ups miss. While the table fits a cache, keep it sparse so that they miss at once.
-     */
-    size_t wanted = MT_MAX(2 * count, MT_MIN(64 * count, (size_t)1 << 17));
-    deletes->shift = (unsigned)__builtin_clzll(wanted - 1);
+    deletes->shift = (unsigned)__builtin_clzll(2 * count - 1);
+    deletes->sieve =
+        calloc(mt_bits_words((UINT64_MAX >> (deletes->shift - SIEVE_BITS)) + 1), sizeof(uint64_t));
     deletes->slots = calloc((UINT64_MAX >> deletes->shift) + 1, sizeof *deletes->slots);
     deletes->earlier = calloc(count, sizeof *deletes->earlier);
     deletes->by_key = for_ranges ? calloc(count, sizeof *deletes->by_key) : NULL;
-    if (!deletes->slots || !deletes->earlier || (for_ranges && !deletes->by_key))
+    if (!deletes->sieve || !deletes->slots || !deletes->earlier || (for_ranges && !deletes->by_key))
         return mt_out_of_memory(err);
 
     for (uint32_t row = 0; row < count; row++) {
-        uint32_t *slot = slot_of(deletes, mt_key_at(&deletes->rows.keys, row));
+        mt_key key = mt_key_at(&deletes->rows.keys, row);
+        uint32_t *slot = slot_of(deletes, key);
+        mt_bits_set(deletes->sieve, sieve_bit(deletes, key));
         /* Of one log's deletes of a key, only the one with the largest timestamp matters. */
         bool same_log = *slot && log_of(deletes, *slot - 1) == log_of(deletes, row);
         if (!same_log || time_of(deletes, row) > time_of(deletes, *slot - 1)) {
@@ -121,8 +128,10 @@ void mt_deletes_apply(const mt_deletes *deletes, const uint64_t *scope, const mt
                       const mt_column *timestamps, uint64_t shared_time, uint64_t *live)
 {
     for (size_t row = 0; deletes->slots && row < keys->rows; row++) {
-        for (uint32_t next = *slot_of(deletes, mt_key_at(keys, row)); next;
-             next = deletes->earlier[next - 1]) {
+        mt_key key = mt_key_at(keys, row);
+        if (!mt_bits_get(deletes->sieve, sieve_bit(deletes, key)))
+            continue;
+        for (uint32_t next = *slot_of(deletes, key); next; next = deletes->earlier[next - 1]) {
             uint64_t time = timestamps ? ((const uint64_t *)timestamps->data)[row] : shared_time;
             if (time < time_of(deletes, next - 1) && in_scope(deletes, scope, next - 1)) {
                 mt_bits_clear(live, row);

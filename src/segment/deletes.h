@@ -11,6 +11,7 @@ typedef struct {
     mt_delete_rows rows;
     mt_column logs; /* For each row, the number of its log. */
     uint32_t log_count;
+    uint64_t *sieve;   /* A bit for each hash that is there. Most look-ups miss, and end here. */
     uint32_t *slots;   /* A hash table: 1 + a key's last row, or 0. */
     uint32_t *earlier; /* For each row, 1 + the key's row before it, or 0. */
     unsigned shift;

@@ -64,9 +64,9 @@ def array_message(element: str, values: Sequence[Any]) -> bytes:
 
 def dense_bytes(kind: str, vectors: Any) -> bytes:
     if kind == "BFloat16Vector":
-        return (np.asarray(vectors, "<f4").view("<u4") >> 16).astype("<u2").tobytes()
+        return bytes((np.asarray(vectors, "<f4").view("<u4") >> 16).astype("<u2").data)
     types = {"FloatVector": "<f4", "Float16Vector": "<f2", "Int8Vector": "i1", "BinaryVector": "u1"}
-    return np.asarray(vectors, types[kind]).tobytes()
+    return bytes(np.ascontiguousarray(vectors, types[kind]).data)
 
 
 def value_bytes(of: Field, value: Any) -> bytes:
