@@ -1,4 +1,5 @@
 # Each target first installs what it lacks; see scripts/install-packages.
+MAKEFLAGS += --no-print-directory
 BUILD ?= build
 CMAKE_FLAGS ?=
 PYTHON = .venv/bin/python
