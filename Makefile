@@ -16,10 +16,12 @@ demo: all .venv/examples
 	$(PYTHON) examples/demo.py --program $(BUILD)/mtable
 
 test: programs .venv/tests
+	@scripts/install-stores || true
 	cd $(BUILD) && ctest --output-on-failure --parallel $(JOBS)
 	MTABLE_BUILD=$(BUILD) $(PYTHON) -m pytest -q $(PYTEST_FLAGS)
 
 bench: programs .venv/bench
+	@scripts/install-stores || true
 	PYTHONPATH=tests $(PYTHON) bench/run.py --build $(BUILD) $(BENCH)
 
 C_FILES = $(shell find include src tests bench -name '*.[ch]')

@@ -71,7 +71,7 @@ int main(int argc, const char **argv)
     check(mt_open(
         &(mt_options){.allow_roots_of = {&argv[1], 1}, .threads = strtoul(argv[3], NULL, 10)},
         &engine, &err));
-    check(mt_mirror_create(engine, (mt_ref){0}, argv[1], &mirror, &err));
+    check(mt_mirror_create(engine, (mt_ref){0}, argv[1], NULL, &mirror, &err));
     check(mt_schema_vector_field(&mirror->schema, NULL, &field, &err));
     static mt_bytes queries[MAX_QUERIES];
     float *floats = calloc(MAX_QUERIES * field->dim, sizeof *floats);

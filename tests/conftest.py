@@ -12,12 +12,23 @@ import pytest
 
 pytest.register_assert_rewrite("support.common")
 
+from support import stores  # noqa: E402
+from support.common import bucket_with  # noqa: E402
 from support.file_faults import FileFaults  # noqa: E402
 from support.paths import MTABLE, REAL_DATA, tool  # noqa: E402
+from support.proxy import Proxy  # noqa: E402
+from support.remote import Remote  # noqa: E402
 from support.server import Server  # noqa: E402
+from support.snapshots import at  # noqa: E402
 
+stores.isolate_environment()
 logging.getLogger("pymilvus").setLevel(logging.CRITICAL)
 _numbers = itertools.count()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    os.environ["MTABLE_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
 
 
 @pytest.fixture(scope="session")
@@ -71,3 +82,42 @@ def faults(tmp_path, data_dir, serve):
     driver = FileFaults(tool("file_faults.so"), tmp_path, data_dir, tmp_path)
     yield driver
     driver.open_gate()  # Before `serve` waits for its servers to end.
+
+
+def store_program(name):
+    program = stores.find_program(name)
+    if not program and os.environ.get("MTABLE_REQUIRE_STORES"):
+        pytest.fail(f"{name} is not installed")
+    return program or pytest.skip(f"{name} is absent; scripts/install-stores installs it")
+
+
+@pytest.fixture(scope="session")
+def minio(tmp_path_factory):
+    with stores.Minio(store_program("minio"), tmp_path_factory.mktemp("minio")) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def azurite():
+    with stores.Azurite(store_program("azurite-blob")) as running:
+        yield running
+
+
+@pytest.fixture
+def proxy(minio):
+    with Proxy(minio.port) as running:
+        yield running
+
+
+@pytest.fixture
+def small(tmp_path):
+    """A collection and its snapshot, with the keys 0 to 19 but for 3 and 12."""
+    bucket = bucket_with(tmp_path / "bucket", range(10), range(10, 20))
+    bucket.add_deletes(bucket.segments[0], [(3, at(1))])
+    bucket.add_l0([(12, at(1))])
+    return bucket, bucket.snapshot()
+
+
+@pytest.fixture
+def remote(minio, proxy, small, tmp_path):
+    return Remote(minio, proxy, tmp_path / "cache", *small)

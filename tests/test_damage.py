@@ -246,7 +246,7 @@ def test_sources_that_are_no_snapshot(tmp_path):
         tmp_path / "folder.json": "is a folder",
         tmp_path / "deep.json": "too deep",
         tmp_path / "huge.json": "over the limit",
-        "s3://user:secret@bucket/a.json": "s3:// are not allowed",
+        "s3://user:secret@bucket/a.json": "must not hold credentials",
         "": "empty",
     }
     for source, cause in cases.items():

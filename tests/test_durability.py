@@ -202,3 +202,14 @@ def test_a_newer_data_directory_is_refused_untouched(serve, data_dir):
     before = {path: path.read_bytes() for path in data_dir.iterdir()}
     assert "newer mtable" in error_of("serve", "--listen", "127.0.0.1:0", "--data-dir", data_dir)
     assert {path: path.read_bytes() for path in data_dir.iterdir()} == before
+
+
+def test_files_that_mtable_did_not_write_stay_in_the_data_directory(serve, tmp_path, data_dir):
+    names = ["notes.txt", "2024/1", "2024/photos/1.jpg", "7/8/_delta/readme", "books/_delta/9"]
+    for name in [*names, "7/8/_delta/9"]:
+        (data_dir / "collections" / name).parent.mkdir(parents=True, exist_ok=True)
+        (data_dir / "collections" / name).write_text("mine")
+    (data_dir / "collections" / "empty").mkdir()
+    serve().stop()
+    assert sorted(own_files(data_dir)) == sorted(f"collections/{name}" for name in names)
+    assert (data_dir / "collections" / "empty").is_dir()

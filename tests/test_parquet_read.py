@@ -22,8 +22,7 @@ from test_parquet_support import (
     seeded_table,
 )
 
-READ_SIZE = 4 << 20
-READ_GAP = 16 << 10
+READ_SIZE = 8 << 20
 
 
 def test_files_of_other_writers():
@@ -185,10 +184,10 @@ def test_reads_are_merged_and_bounded(tmp_path, group_rows):
     pq.write_table(required(v=vectors), path, row_group_size=group_rows, compression="none")
     (result,) = dump(path)
     assert_matches_pyarrow(path, result)
-    assert len(result["reads"]) == 3
+    assert len(result["reads"]) == 2
     assert all(size <= READ_SIZE for _, size in result["reads"])
     for (start, size), (following, _) in itertools.pairwise(result["reads"]):
-        assert 0 <= following - (start + size) <= READ_GAP
+        assert following == start + size
 
 
 def test_the_footer_size_is_only_a_hint(tmp_path):

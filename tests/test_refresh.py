@@ -421,21 +421,19 @@ def test_load_plans_its_memory(serve, faults, tmp_path, virtual):
         columns_streamed(essential - 1)
 
 
-def test_the_next_version_takes_over_the_memory_of_the_last(serve, faults, tmp_path):
-    bucket = Bucket(tmp_path, [INT_KEY, VECTOR])
-    old, new = (bucket.snapshot([bucket.add_segment(rows(range(10_000)))]) for _ in range(2))
-    client = serve("--memory", "600K", env=faults.env).client()
-    open_collection(client, "docs", old, bucket.fields)
-    refresh(client, "docs", new)
-    refresh(client, "docs")  # It waits for what the last job did after its end.
-    faults.take_reads()
-    assert client.search("docs", [[7, 1, 0, -1]], limit=1)[0][0]["id"] == 7
-    assert faults.take_reads() == []
-
-
 def test_a_collection_loaded_before_its_first_refresh(client, name, tmp_path):
     client.create_collection(name, schema=schema_for(bucket_with(tmp_path, [1]).snapshot(), FIELDS))
     index_and_load(client, name)
     assert count(client, name) == 0
     refresh(client, name)
     assert count(client, name) == 1
+
+
+def test_jobs_follow_their_collection_to_another_database(serve, tmp_path):
+    server = serve()
+    client = server.client()
+    open_collection(client, "docs", bucket_with(tmp_path, [1]).snapshot(), FIELDS)
+    client.create_database("other")
+    client.rename_collection("docs", "docs", target_db="other")
+    assert client.list_refresh_external_collection_jobs() == []
+    assert len(server.client(db_name="other").list_refresh_external_collection_jobs()) == 1

@@ -67,6 +67,10 @@ BAD = {
     "empty.npy": (npy(np.zeros((0, 4))), "no vector"),
     "json.npy": (LINES, "does not start"),
     "cut.fvecs": (fvecs(QUERIES)[:-1], "truncated in vector 1"),
+    "fence.json": ("```json\n[1, 2, 3, 4]\n```", "Markdown fence"),
+    "comment.json": ("[1, 2, // two\n3, 4]", "no comments"),
+    "comma.json": ("[1, 2, 3, 4,]", "column 13: JSON allows no comma"),
+    "quoted.json": ('["1", 2, 3, 4]', 'holds "1", which is not a number'),
     "wide.fvecs": (fvecs([[1] * 5]), "dimension 5"),
 }
 

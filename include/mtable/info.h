@@ -86,4 +86,17 @@ typedef struct {
     size_t segment_count;
 } mt_inspection;
 
+typedef struct {
+    const char *source;  /* Its metadata JSON, spelled as the prefix was. */
+    const char *problem; /* NULL, or why it cannot be read; the rest is then blank. */
+    const char *collection, *name, *created;
+    uint64_t stored_rows; /* Before deletes. */
+} mt_snapshot_info;
+
+/* By collection, then time. */
+typedef struct {
+    const mt_snapshot_info *items;
+    size_t count;
+} mt_snapshot_list;
+
 #endif

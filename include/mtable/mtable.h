@@ -21,9 +21,14 @@ typedef struct mt_engine mt_engine;
 /* Zero means the default throughout. */
 typedef struct {
     const char *data_dir;    /* NULL keeps the catalog in memory and writes no file. */
-    mt_names allow;          /* The folders that sources may lie in. */
-    mt_names allow_roots_of; /* Sources whose own folders are allowed as well. */
-    size_t memory;           /* Bytes for loaded columns. */
+    mt_names allow;          /* The folders and URLs that sources may lie under. */
+    mt_names allow_roots_of; /* Sources whose own roots are allowed as well, */
+    const char *roots_spec;  /* and their spec, as for mt_mirror_create. */
+    bool lend_credentials;   /* Declared collections may use the process's own identity. */
+    const char *cache_dir;   /* For what is read from object stores; NULL for no cache. */
+    size_t cache_size;
+    int64_t store_timeout_ms; /* How long a request may go without an answer. */
+    size_t memory;            /* Bytes for columns, loaded and being read. */
     size_t threads;
     bool on_demand; /* Load keys only, and read other columns when asked; suits one request. */
     int64_t refresh_timeout_ms;
@@ -74,9 +79,14 @@ mt_code mt_collection_create(mt_engine *engine, mt_ref ref, const mt_declaration
                              mt_err *err);
 
 /* Creates, refreshes and loads a collection with the source's own schema. A blank name stands for
- * the source's. */
-mt_code mt_mirror_create(mt_engine *engine, mt_ref ref, const char *source,
+ * the source's. The spec may be NULL; what it leaves out comes from the process's environment,
+ * credentials included. */
+mt_code mt_mirror_create(mt_engine *engine, mt_ref ref, const char *source, const char *spec,
                          const mt_collection_info **out, mt_err *err);
+
+/* The snapshots under a folder or URL. The spec is as for a mirror. */
+mt_code mt_snapshot_list_all(mt_engine *engine, const char *prefix, const char *spec,
+                             const mt_snapshot_list **out, mt_err *err);
 
 /* Succeeds if there is no such collection. */
 mt_code mt_collection_drop(mt_engine *engine, mt_ref ref, mt_err *err);

@@ -22,6 +22,8 @@ typedef enum {
     MT_ENOFILE = 1000,
     MT_EIO = 1001,
     MT_EDENIED = 1005,
+    MT_ENOBUCKET = 1006,
+    MT_ECREDENTIALS = 1007,
     MT_ECORRUPT = 1009,
     MT_EPARAM = 1100,
     MT_EMISSING = 1101,

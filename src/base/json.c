@@ -17,6 +17,29 @@ static bool overflows(mt_bytes number)
     return number.size > limit.size || mt_bytes_compare(number, limit) > 0;
 }
 
+/* Names what people often leave in JSON. The text itself is not quoted: it may hold a secret. */
+static mt_code fail_at(mt_bytes text, size_t at, const char *cause, mt_err *err)
+{
+    at = MT_MIN(at, text.size - 1);
+    size_t line = 1, column = 1;
+    for (size_t i = 0; i < at; i++) {
+        line += text.data[i] == '\n';
+        column = text.data[i] == '\n' ? 1 : column + ((text.data[i] & 0xc0) != 0x80);
+    }
+    uint8_t c = text.data[at];
+    mt_bytes before = mt_text_trim((mt_bytes){text.data, at});
+    if (c == '`')
+        cause = "it has a Markdown fence (```)";
+    else if (c == '/' || c == '#')
+        cause = "JSON has no comments";
+    else if (c == '\'')
+        cause = "JSON's strings take double quotes";
+    else if ((c == ']' || c == '}') && before.size && before.data[before.size - 1] == ',')
+        cause = "JSON allows no comma before a closing bracket";
+    return mt_fail(err, MT_ECORRUPT, "invalid JSON at line %zu, column %zu: %s", line, column,
+                   cause);
+}
+
 /* Copies the text for json-c, with ".0" after each integer that it would clamp. */
 static mt_code screen(mt_bytes text, mt_buffer *out, mt_err *err)
 {
@@ -26,9 +49,10 @@ static mt_code screen(mt_bytes text, mt_buffer *out, mt_err *err)
         if (c == '"') {
             for (i++; i < text.size && text.data[i] != '"'; i++)
                 i += text.data[i] == '\\';
-        } else if (c == 'N' || c == 'I' || c == 'i' || c == '\'' || c == '\0') {
-            return mt_fail(err, MT_ECORRUPT, "invalid JSON at byte %zu: unexpected character%s", i,
-                           c == 'N' || c == 'I' ? "; JSON has no NaN, Infinity or None" : "");
+        } else if (c == 'N' || c == 'I') {
+            return fail_at(text, i, "unexpected character; JSON has no NaN, Infinity or None", err);
+        } else if (strchr("i'`/#", c)) { /* NUL too. */
+            return fail_at(text, i, "unexpected character", err);
         } else if (c == '-' || isdigit(c)) {
             size_t start = i;
             while (i + 1 < text.size && text.data[i + 1] &&
@@ -63,9 +87,9 @@ mt_code mt_json_parse(mt_bytes text, json_object **out, mt_err *err)
         enum json_tokener_error error = json_tokener_get_error(tokener);
         size_t end = json_tokener_get_parse_end(tokener);
         if (error != json_tokener_success)
-            rc = mt_fail(err, MT_ECORRUPT, "invalid JSON at byte %zu: %s", end,
-                         end + 1 >= screened.size ? "it is cut short"
-                                                  : json_tokener_error_desc(error));
+            rc = fail_at(
+                text, end,
+                end + 1 >= screened.size ? "it is cut short" : json_tokener_error_desc(error), err);
     }
     if (tokener)
         json_tokener_free(tokener);

@@ -1,7 +1,9 @@
 #include "base/memory.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -20,19 +22,47 @@ void *mt_alloc_aligned(size_t size)
     return memory;
 }
 
-size_t mt_memory_available(void)
+void *mt_alloc_rows(size_t size)
 {
-    static const char *const limit_files[] = {"/sys/fs/cgroup/memory.max",
-                                              "/sys/fs/cgroup/memory/memory.limit_in_bytes"};
-    size_t available = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
-    for (size_t i = 0; i < MT_COUNT(limit_files); i++) {
-        FILE *file = fopen(limit_files[i], "re");
-        size_t limit;
+    return size >= 2 * HUGE_PAGE ? mt_alloc_aligned(size) : malloc(size ? size : 1);
+}
+
+/* A group is also bound by those above it. */
+static size_t group_limit(const char *root, char *group, bool version_1)
+{
+    size_t least = SIZE_MAX, limit;
+    for (char *end = group + strlen(group); end; end = strrchr(group, '/')) {
+        char path[PATH_MAX];
+        *end = '\0';
+        snprintf(path, sizeof path,
+                 version_1 ? "%s/sys/fs/cgroup/memory%s/memory.limit_in_bytes"
+                           : "%s/sys/fs/cgroup%s/memory.max",
+                 root, group);
+        FILE *file = fopen(path, "re");
         if (file && fscanf(file, "%zu", &limit) == 1)
-            available = MT_MIN(available, limit);
+            least = MT_MIN(least, limit);
         if (file)
             fclose(file);
     }
+    return least;
+}
+
+size_t mt_memory_available(const char *root)
+{
+    size_t available = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+    char line[PATH_MAX / 2];
+    snprintf(line, sizeof line, "%s/proc/self/cgroup", root);
+    FILE *groups = fopen(line, "re");
+    while (groups && fgets(line, sizeof line, groups)) {
+        bool version_1 = strstr(line, ":memory:/");
+        line[strcspn(line, "\n")] = '\0';
+        size_t limit = version_1 || strncmp(line, "0::/", 4) == 0
+                           ? group_limit(root, strchr(line, '/'), version_1)
+                           : SIZE_MAX;
+        available = MT_MIN(available, limit);
+    }
+    if (groups)
+        fclose(groups);
     return available;
 }
 

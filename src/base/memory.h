@@ -8,8 +8,13 @@
 /* Uninitialised, aligned to a cache line, and on huge pages if large enough. Release with free. */
 void *mt_alloc_aligned(size_t size);
 
-/* What the process may use: its control group's limit, or the machine's memory. */
-size_t mt_memory_available(void);
+/* The same for a large size, and plain malloc otherwise: aligned blocks that come and go leave
+ * holes in the heap that are just too small to use again. */
+void *mt_alloc_rows(size_t size);
+
+/* What the process may use: the least of its control groups' limits and the machine's memory.
+ * `root` is where /proc and /sys are, which is "". */
+size_t mt_memory_available(const char *root);
 
 typedef struct {
     size_t limit;

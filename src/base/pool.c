@@ -70,7 +70,7 @@ static void *help(void *argument)
 
 mt_code mt_pool_run(mt_pool *pool, size_t count, mt_task *task, void *context, mt_err *err)
 {
-    if (count < 2 || pool->thread_count == 0) {
+    if (count < 2 || !pool || pool->thread_count == 0) {
         for (size_t index = 0; index < count; index++)
             MT_TRY(task(context, index, 0, err));
         return MT_OK;

@@ -15,5 +15,6 @@ void mt_pool_close(mt_pool *pool);
 size_t mt_pool_lanes(const mt_pool *pool);
 
 /* Thread-safe. Runs task for each index below count and waits. After a failure no more tasks
- * start, and the error is that of the lowest index that failed. */
+ * start, and the error is that of the lowest index that failed. Without a pool the caller runs them
+ * all. */
 mt_code mt_pool_run(mt_pool *pool, size_t count, mt_task *task, void *context, mt_err *err);

@@ -10,6 +10,7 @@ typedef struct {
     const char *spec;        /* With its secrets. */
     mt_pairs row_sizes;      /* Sampled bytes in a row, by field ID, for fields that vary. */
     bool loaded;
+    bool by_operator; /* The source and spec come from the command line, not from a client. */
 } mt_collection_record;
 
 /* Identities are hashes, in hexadecimal, of everything that the thing was made from. */

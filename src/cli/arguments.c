@@ -5,10 +5,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "base/text.h"
+#include "cli/input.h"
 
-enum { MAX_THREADS = 4096, FIRST_OPTION = 256 };
+enum { MAX_THREADS = 4096, FIRST_OPTION = 256, MAX_SPEC_SIZE = 1 << 20 };
 
 typedef mt_code parser(const char *text, mt_arena *arena, void *target, mt_err *err);
 
@@ -80,6 +82,19 @@ static mt_code as_size(const char *text, mt_arena *arena, void *target, mt_err *
     return MT_OK;
 }
 
+static mt_code as_cache_size(const char *text, mt_arena *arena, void *target, mt_err *err)
+{
+    *(size_t *)target = 0;
+    return strcmp(text, "0") == 0 ? MT_OK : as_size(text, arena, target, err);
+}
+
+static mt_code as_flag(const char *text, mt_arena *arena, void *target, mt_err *err)
+{
+    (void)text, (void)arena, (void)err;
+    *(bool *)target = true;
+    return MT_OK;
+}
+
 static mt_code as_milliseconds(const char *text, mt_arena *arena, void *target, mt_err *err)
 {
     (void)arena;
@@ -125,10 +140,18 @@ static const struct {
      as_text, AT(listen)},
     {"data-dir", "DIR", "where collections are kept (default with --allow: ~/.local/share/mtable)",
      as_text, AT(engine.data_dir)},
-    {"allow", "DIR", "let sources lie under this folder; may be repeated", as_one_more,
+    {"allow", "PREFIX", "let sources lie under this folder or URL; may be repeated", as_one_more,
      AT(engine.allow)},
+    {"lend-credentials", "", "let clients read with the server's identity (use_iam, role_arn)",
+     as_flag, AT(engine.lend_credentials)},
+    {"spec", "FILE", "an external_spec with extfs settings for SOURCE, or that JSON itself",
+     as_text, AT(spec)},
+    {"cache-size", "SIZE", "the disk cache for object stores (default: 10G; 0 for none)",
+     as_cache_size, AT(engine.cache_size)},
+    {"store-timeout", "SECONDS", "try a request again after this long a silence (default: 30)",
+     as_milliseconds, AT(engine.store_timeout_ms)},
     {"token-file", "FILE", "clients must send the token in this file", as_text, AT(token_file)},
-    {"memory", "SIZE", "the memory for loaded data, such as 8G (default: all that there is)",
+    {"memory", "SIZE", "the memory for loaded data, such as 8G (default: 80% of what there is)",
      as_size, AT(engine.memory)},
     {"threads", "N", "default: one for each processor", as_threads, AT(engine.threads)},
     {"refresh-timeout", "SECONDS", "fail a refresh that takes longer (default: 3600)",
@@ -143,7 +166,8 @@ static bool takes(const mt_command *command, const char *name)
 {
     char word[40];
     snprintf(word, sizeof word, " %s ", name);
-    return strstr(command->options, word) || strstr(" allow memory threads ", word);
+    return strstr(command->options, word) ||
+           strstr(" allow spec cache-size store-timeout memory threads ", word);
 }
 
 static mt_code apply(size_t option, const char *text, mt_arguments *out, mt_err *err)
@@ -153,32 +177,73 @@ static mt_code apply(size_t option, const char *text, mt_arguments *out, mt_err 
     return MT_OK;
 }
 
+/* What is not JSON may still be a secret that was typed wrongly, so the error does not quote it. */
+static mt_code read_spec(mt_arguments *out, mt_err *err)
+{
+    out->engine.roots_spec = out->spec;
+    if (!out->spec || strchr(out->spec, '{'))
+        return MT_OK;
+    if (access(out->spec, F_OK) != 0)
+        return mt_fail(err, MT_EPARAM, "--spec is neither a JSON object nor a file that exists");
+    mt_buffer content = {0};
+    mt_code rc = mt_input_read(out->spec, MAX_SPEC_SIZE, &content, err);
+    mt_bytes text = mt_text_without_bom(mt_buffer_bytes(&content));
+    if (!rc && (text.size == 0 || memchr(text.data, '\0', text.size)))
+        rc = mt_fail(err, MT_EPARAM, "%s must hold JSON as UTF-8 text", out->spec);
+    out->engine.roots_spec = mt_arena_text(&out->arena, text);
+    mt_buffer_free(&content);
+    return rc ? mt_wrap(err, "--spec") : mt_arena_check(&out->arena, err);
+}
+
+static mt_code choose_cache(mt_arguments *out, mt_err *err)
+{
+    mt_options *engine = &out->engine;
+    const char *own = getenv("MTABLE_CACHE_DIR"), *caches = getenv("XDG_CACHE_HOME"),
+               *home = getenv("HOME");
+    if (engine->cache_size == 0)
+        return MT_OK;
+    if (engine->cache_size == SIZE_MAX)
+        engine->cache_size = 0;
+    if (!mt_is_blank(own))
+        engine->cache_dir = own;
+    else if (caches && *caches == '/')
+        engine->cache_dir = mt_arena_format(&out->arena, "%s/mtable", caches);
+    else if (!mt_is_blank(home))
+        engine->cache_dir = mt_arena_format(&out->arena, "%s/.cache/mtable", home);
+    return mt_arena_check(&out->arena, err);
+}
+
 mt_code mt_arguments_parse(const mt_command *command, int argc, char **argv, mt_arguments *out,
                            mt_err *err)
 {
     struct option known[MT_COUNT(options) + 2] = {{"help", no_argument, NULL, 'h'}};
     for (size_t i = 0, count = 1; i < MT_COUNT(options); i++)
         if (takes(command, options[i].name))
-            known[count++] =
-                (struct option){options[i].name, required_argument, NULL, FIRST_OPTION + (int)i};
+            known[count++] = (struct option){options[i].name,
+                                             *options[i].value ? required_argument : no_argument,
+                                             NULL, FIRST_OPTION + (int)i};
 
-    *out = (mt_arguments){.limit = MT_NO_LIMIT};
+    *out = (mt_arguments){.limit = MT_NO_LIMIT, .engine.cache_size = SIZE_MAX};
     for (int found; (found = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
         if (found == 'h')
             out->help = true;
         else if (found == ':')
             return mt_fail(err, MT_EPARAM, "%s needs a value", argv[optind - 1]);
+        else if (found < FIRST_OPTION && optopt >= FIRST_OPTION)
+            return mt_fail(err, MT_EPARAM, "--%s takes no value",
+                           options[optopt - FIRST_OPTION].name);
         else if (found < FIRST_OPTION && optopt)
             return mt_fail(err, MT_EPARAM, "unknown option -%c; see mtable %s --help", optopt,
                            command->name);
         else if (found < FIRST_OPTION)
-            return mt_fail(err, MT_EPARAM, "unknown option %s; see mtable %s --help",
-                           argv[optind - 1], command->name);
+            return mt_fail(err, MT_EPARAM, "unknown option %.*s; see mtable %s --help",
+                           (int)strcspn(argv[optind - 1], "="), argv[optind - 1], command->name);
         else
             MT_TRY(apply((size_t)(found - FIRST_OPTION), optarg, out, err));
     }
     out->sources = (mt_names){(const char *const *)argv + optind, (size_t)(argc - optind)};
-    return MT_OK;
+    MT_TRY(read_spec(out, err));
+    return choose_cache(out, err);
 }
 
 void mt_command_print_help(const mt_command *command)

@@ -12,7 +12,7 @@ typedef struct {
     bool help;
     mt_names sources;
     mt_options engine;
-    const char *listen, *token_file;
+    const char *listen, *token_file, *spec;
     const char *filter, *field, *metric, *vectors, *like;
     mt_names fields;
     size_t limit; /* MT_NO_LIMIT if not given. */

@@ -3,6 +3,7 @@
 #include "cli/arguments.h"
 
 mt_code mt_command_serve(mt_arguments *arguments, mt_err *err);
+mt_code mt_command_list(mt_arguments *arguments, mt_err *err);
 mt_code mt_command_inspect(mt_arguments *arguments, mt_err *err);
 mt_code mt_command_count(mt_arguments *arguments, mt_err *err);
 mt_code mt_command_query(mt_arguments *arguments, mt_err *err);

@@ -1,15 +1,18 @@
 #include <errno.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "cli/commands.h"
 
-enum { EXIT_ERROR = 2 };
+enum { EXIT_ERROR = 2, ALLOCATOR_ARENAS = 2 };
 
 static const mt_command commands[] = {
     {"serve", "Serve snapshots to Milvus clients", "[[NAME=]SOURCE ...] [options]",
-     " listen data-dir token-file refresh-timeout job-retention iterator-timeout ",
+     " listen data-dir lend-credentials token-file refresh-timeout job-retention iterator-timeout ",
      "--allow /backups/milvus", mt_command_serve},
+    {"list", "Find the snapshots under a folder or bucket", "PREFIX [options]", " format ",
+     "s3://backups/milvus", mt_command_list},
     {"inspect", "Show a snapshot's schema, segments and rows", "SOURCE [options]", " format ",
      "snapshot.json", mt_command_inspect},
     {"count", "Count a snapshot's live rows", "SOURCE [options]", " filter format ",
@@ -30,7 +33,7 @@ static void print_overview(FILE *out)
           out);
     for (size_t i = 0; i < MT_COUNT(commands); i++)
         fprintf(out, "  %-9s %s\n", commands[i].name, commands[i].summary);
-    fputs("\nSOURCE is a snapshot's metadata JSON: .../snapshots/<collection "
+    fputs("\nSOURCE is the path or URL of a snapshot's metadata JSON:\n  .../snapshots/<collection "
           "ID>/metadata/<ID>.json\n",
           out);
 }
@@ -46,7 +49,8 @@ mt_code mt_with_source(mt_arguments *arguments, mt_source_task *task, mt_err *er
     const mt_collection_info *mirror = NULL;
     mt_code rc;
     if (!(rc = mt_open(&arguments->engine, &engine, err)) &&
-        !(rc = mt_mirror_create(engine, (mt_ref){0}, arguments->sources.items[0], &mirror, err)))
+        !(rc = mt_mirror_create(engine, (mt_ref){0}, arguments->sources.items[0],
+                                arguments->engine.roots_spec, &mirror, err)))
         rc = task(arguments, engine, mirror, err);
     mt_free(mirror);
     mt_close(engine);
@@ -83,6 +87,8 @@ int main(int argc, char **argv)
         print_overview(stderr);
         return EXIT_ERROR;
     }
+    /* Each of the allocator's arenas keeps what its threads freed, which --memory cannot count. */
+    mallopt(M_ARENA_MAX, ALLOCATOR_ARENAS);
     mt_err err;
     mt_code rc = run(argc - 1, argv + 1, &err);
     if (!rc && (fflush(stdout) || ferror(stdout)))

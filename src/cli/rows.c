@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "cli/cell.h"
 
-enum { BATCH_ROWS = 8192 };
+enum { BATCH_ROWS = 8192, BATCH_DIMENSIONS = 1 << 20 };
 
 /* One row of a batch; `query` counts only if the result is a search's. */
 typedef struct {
@@ -101,10 +101,13 @@ mt_code mt_row_printer_add(mt_row_printer *printer, mt_result *result, size_t mo
 {
     const mt_result_info *info = mt_result_describe(result);
     bool json = printer->format == MT_FORMAT_JSONL;
-    size_t query = 0, earlier_hits = 0;
+    size_t query = 0, earlier_hits = 0, dimensions = 1;
+    for (size_t f = 0; f < info->field_count; f++)
+        dimensions += info->fields[f].dim;
+    size_t batch_rows = MT_MIN((size_t)BATCH_ROWS, BATCH_DIMENSIONS / dimensions + 1);
     mt_batch batch;
     do {
-        MT_TRY(mt_result_next(result, BATCH_ROWS, &batch, err));
+        MT_TRY(mt_result_next(result, batch_rows, &batch, err));
         if (!json && !printer->grid.columns)
             add_header(&printer->grid, info);
         for (size_t row = 0; row < batch.rows && batch.first_row + row < most; row++) {

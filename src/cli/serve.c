@@ -62,10 +62,11 @@ static mt_code split_sources(mt_arguments *arguments, const char ***out, mt_err 
     return names && sources ? mt_arena_check(&arguments->arena, err) : mt_out_of_memory(err);
 }
 
-static mt_code open_mirror(mt_engine *engine, const char *name, const char *source, mt_err *err)
+static mt_code open_mirror(mt_engine *engine, const char *name, const char *source,
+                           const char *spec, mt_err *err)
 {
     const mt_collection_info *mirror;
-    MT_TRY(mt_mirror_create(engine, (mt_ref){.name = name}, source, &mirror, err));
+    MT_TRY(mt_mirror_create(engine, (mt_ref){.name = name}, source, spec, &mirror, err));
     uint64_t rows;
     mt_code rc = mt_count(engine, &(mt_read){.collection.name = mirror->name}, &rows, err);
     if (!rc)
@@ -92,10 +93,12 @@ mt_code mt_command_serve(mt_arguments *arguments, mt_err *err)
     if (!rc)
         rc = mt_open(options, &engine, err);
     for (size_t i = 0; !rc && i < options->allow_roots_of.count; i++)
-        rc = open_mirror(engine, names[i], options->allow_roots_of.items[i], err);
+        rc = open_mirror(engine, names[i], options->allow_roots_of.items[i], options->roots_spec,
+                         err);
     if (!rc) {
         if (options->allow.count + options->allow_roots_of.count == 0)
-            mt_log(MT_LOG_WARNING, "no snapshot can be read: give a SOURCE, or --allow a folder");
+            mt_log(MT_LOG_WARNING,
+                   "no snapshot can be read: give a SOURCE, or --allow a folder or URL");
         if (options->data_dir)
             mt_log(MT_LOG_INFO, "collections are kept in %s", options->data_dir);
         else

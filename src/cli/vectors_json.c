@@ -13,10 +13,14 @@ static bool is_number(json_object *json)
     return json_object_is_type(json, json_type_double) || json_object_is_type(json, json_type_int);
 }
 
-static bool is_number_list(json_object *json)
+/* As opposed to a list of vectors, whose items are lists, objects or hexadecimal text. */
+static bool is_one_vector(const mt_field *field, json_object *json)
 {
-    return json_object_is_type(json, json_type_array) && json_object_array_length(json) &&
-           is_number(json_object_array_get_idx(json, 0));
+    if (!json_object_is_type(json, json_type_array) || !json_object_array_length(json))
+        return false;
+    json_type first = json_object_get_type(json_object_array_get_idx(json, 0));
+    return first != json_type_array && first != json_type_object &&
+           (first != json_type_string || field->type != MT_BINARY_VECTOR);
 }
 
 static mt_code add_dense(mt_vector_list *list, json_object *json, mt_err *err)
@@ -101,7 +105,7 @@ static mt_code pick_member(const mt_vector_list *list, json_object *record, json
 static mt_code add_value(mt_vector_list *list, json_object *json, mt_err *err)
 {
     const mt_field *field = list->field;
-    if (is_number_list(json))
+    if (is_one_vector(field, json))
         return add_dense(list, json, err);
     if (json_object_is_type(json, json_type_array) && json_object_array_length(json)) {
         for (size_t i = 0; i < json_object_array_length(json); i++)

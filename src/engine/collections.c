@@ -89,14 +89,14 @@ static mt_code declare(mt_engine *engine, mt_ref ref, const mt_declaration *decl
         .spec = declaration->spec};
     mt_collection_info *info = &record.info;
     mt_source source;
-    MT_TRY(mt_source_check(declaration->source, declaration->spec, arena, &info->source,
-                           &info->spec, err));
+    MT_TRY(mt_origin_check((mt_origin){declaration->source, declaration->spec, MT_FROM_CLIENT},
+                           arena, &info->source, &info->spec, err));
     MT_TRY(mt_mapping_check_declared(&declaration->schema, err));
     MT_TRY(mt_properties_change((mt_pairs){0}, declaration->properties, (mt_names){0}, arena,
                                 &info->properties, err));
     MT_TRY(check_properties(info->properties, arena, err));
     info->properties = mt_pairs_with(arena, info->properties, PRESERVE_FIELD_IDS, "true");
-    MT_TRY(mt_refresh_describe(&engine->site, info->source, record.spec, arena, &source, err));
+    MT_TRY(mt_refresh_describe(&engine->site, &record, arena, &source, err));
     MT_TRY(mt_mapping_bind(&declaration->schema, &source.schema,
                            mt_pairs_get(info->properties, "timezone"), arena, &info->schema, err));
     MT_TRY(mt_arena_check(arena, err));
@@ -113,15 +113,17 @@ mt_code mt_collection_create(mt_engine *engine, mt_ref ref, const mt_declaration
     return rc;
 }
 
-static mt_code mirror(mt_engine *engine, mt_ref *ref, const char *address, mt_arena *arena,
-                      mt_err *err)
+static mt_code mirror(mt_engine *engine, mt_ref *ref, const char *address, const char *spec,
+                      mt_arena *arena, mt_err *err)
 {
-    mt_collection_record record = {.info.mirror = true, .spec = MT_MIRROR_SPEC, .loaded = true};
+    mt_collection_record record = {.info.mirror = true,
+                                   .spec = spec ? spec : MT_MIRROR_SPEC,
+                                   .loaded = true,
+                                   .by_operator = true};
     mt_source source;
-    MT_TRY(
-        mt_source_check(address, record.spec, arena, &record.info.source, &record.info.spec, err));
-    MT_TRY(
-        mt_refresh_describe(&engine->site, record.info.source, record.spec, arena, &source, err));
+    MT_TRY(mt_origin_check((mt_origin){address, record.spec, MT_FROM_OPERATOR}, arena,
+                           &record.info.source, &record.info.spec, err));
+    MT_TRY(mt_refresh_describe(&engine->site, &record, arena, &source, err));
     record.info.name = ref->name = mt_is_blank(ref->name) ? source.schema.name : ref->name;
     record.info.schema = mt_mapping_mirror(&source.schema);
     record.source_schema = source.schema;
@@ -141,12 +143,12 @@ static mt_code mirror(mt_engine *engine, mt_ref *ref, const char *address, mt_ar
     return rc;
 }
 
-mt_code mt_mirror_create(mt_engine *engine, mt_ref ref, const char *source,
+mt_code mt_mirror_create(mt_engine *engine, mt_ref ref, const char *source, const char *spec,
                          const mt_collection_info **out, mt_err *err)
 {
     mt_arena scratch = {0};
     *out = NULL;
-    mt_code rc = mirror(engine, &ref, source, &scratch, err);
+    mt_code rc = mirror(engine, &ref, source, spec, &scratch, err);
     if (!rc)
         rc = mt_collection_describe(engine, ref, out, err);
     mt_arena_release(&scratch);

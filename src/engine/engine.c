@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "engine/jobs.h"
 #include "engine/leases.h"
 #include "engine/loading.h"
@@ -15,6 +16,9 @@ enum {
     DEFAULT_REFRESH_TIMEOUT_MS = HOUR_MS,
     DEFAULT_JOB_RETENTION_MS = 24 * HOUR_MS,
     DEFAULT_ITERATOR_TIMEOUT_MS = HOUR_MS / 6,
+    DEFAULT_STORE_TIMEOUT_MS = 30 * 1000,
+    DEFAULT_CACHE_GIB = 10,
+    REQUESTS_AT_ONCE = 16,
     TIDY_INTERVAL_MS = 500,
 };
 
@@ -110,51 +114,71 @@ mt_code mt_engine_spawn(mt_engine *engine, void (*run)(mt_engine *, void *), voi
     return MT_OK;
 }
 
+/* False once the engine is closing. */
+static bool pause_between_rounds(mt_engine *engine)
+{
+    int64_t next = mt_steady_ms() + TIDY_INTERVAL_MS;
+    pthread_mutex_lock(&engine->lock);
+    while (!engine->closing && mt_engine_wait(engine, next))
+        continue;
+    bool closing = engine->closing;
+    pthread_mutex_unlock(&engine->lock);
+    return !closing;
+}
+
 /* An idle server too must let go of the versions that expired iterators hold. */
 static void tidy(mt_engine *engine, void *unused)
 {
     (void)unused;
-    for (bool closing = false; !closing;) {
+    do {
         mt_leases_expire(engine);
         mt_jobs_expire(engine);
-        int64_t next = mt_steady_ms() + TIDY_INTERVAL_MS;
-        pthread_mutex_lock(&engine->lock);
-        while (!engine->closing && mt_engine_wait(engine, next))
-            continue;
-        closing = engine->closing;
-        pthread_mutex_unlock(&engine->lock);
-    }
+    } while (pause_between_rounds(engine));
 }
 
-static mt_code open_sources(const mt_options *options, mt_arena *arena, mt_store **out, mt_err *err)
+static void keep_warm(mt_engine *engine, void *unused)
 {
-    size_t count = options->allow.count + options->allow_roots_of.count;
-    const char **allowed = MT_NEW(arena, const char *, count);
-    if (!allowed)
-        return mt_out_of_memory(err);
-    for (size_t i = 0; i < options->allow.count; i++)
-        if (mt_source_address(options->allow.items[i], arena, &allowed[i], err))
-            return mt_wrap(err, "--allow");
+    (void)unused;
+    while (pause_between_rounds(engine))
+        mt_loading_top_up(engine);
+}
 
-    mt_store *resolver; /* Allows nothing, but follows links. */
-    const mt_format *format;
-    MT_TRY(mt_spec_format(MT_MIRROR_SPEC, &format, err));
-    MT_TRY(mt_local_store_open((mt_names){0}, &resolver, err));
-    mt_code rc = MT_OK;
-    for (size_t i = 0; !rc && i < options->allow_roots_of.count; i++) {
-        const char *address;
-        if (!(rc = mt_source_address(options->allow_roots_of.items[i], arena, &address, err)))
-            rc = format->root(resolver, address, arena, &allowed[options->allow.count + i], err);
+static mt_code allow_root(mt_access *access, const char *source, const char *spec, mt_arena *arena,
+                          mt_err *err)
+{
+    mt_source_request request;
+    const char *root;
+    MT_TRY(mt_origin_open((mt_origin){source, spec ? spec : MT_MIRROR_SPEC, MT_FROM_OPERATOR},
+                          access, NULL, arena, &request, err));
+    mt_code rc = request.format->root(request.store, request.address, arena, &root, err);
+    mt_store_close(request.store);
+    return rc ? rc : mt_access_allow(access, root, mt_starts_with(root, "https:"), err);
+}
+
+static mt_code open_access(const mt_options *options, mt_arena *arena, mt_access **out, mt_err *err)
+{
+    mt_access_options chosen = {
+        options->lend_credentials, options->cache_dir,
+        options->cache_size ? options->cache_size : (uint64_t)DEFAULT_CACHE_GIB << 30,
+        options->store_timeout_ms ? options->store_timeout_ms : DEFAULT_STORE_TIMEOUT_MS,
+        REQUESTS_AT_ONCE};
+    MT_TRY(mt_access_open(&chosen, out, err));
+    for (size_t i = 0; i < options->allow.count; i++) {
+        const char *prefix = options->allow.items[i], *address;
+        if (mt_place_parse_prefix(prefix, arena, &address, err) ||
+            mt_access_allow(*out, address, mt_starts_with(prefix, "https:"), err))
+            return mt_wrap(err, "--allow");
     }
-    mt_store_close(resolver);
-    return rc ? rc : mt_local_store_open((mt_names){allowed, count}, out, err);
+    for (size_t i = 0; i < options->allow_roots_of.count; i++)
+        MT_TRY(allow_root(*out, options->allow_roots_of.items[i], options->roots_spec, arena, err));
+    return MT_OK;
 }
 
 static mt_code start(mt_engine *engine, const mt_options *options, mt_err *err)
 {
     mt_site *site = &engine->site;
     mt_arena scratch = {0};
-    mt_code rc = open_sources(options, &scratch, &site->sources, err);
+    mt_code rc = open_access(options, &scratch, &site->access, err);
     mt_arena_release(&scratch);
     MT_TRY(rc);
     MT_TRY(mt_pool_open(options->threads, &site->pool, err));
@@ -164,6 +188,8 @@ static mt_code start(mt_engine *engine, const mt_options *options, mt_err *err)
     MT_TRY(mt_jobs_recover(engine, err));
     mt_sweep_everything(site->data, engine->catalog);
     MT_TRY(mt_loading_resume(engine, err));
+    if (!site->on_demand)
+        MT_TRY(mt_engine_spawn(engine, keep_warm, NULL, err));
     return mt_engine_spawn(engine, tidy, NULL, err);
 }
 
@@ -172,12 +198,10 @@ mt_code mt_open(const mt_options *options, mt_engine **out, mt_err *err)
     mt_engine *engine = malloc(sizeof *engine);
     if (!(*out = engine))
         return mt_out_of_memory(err);
-    size_t memory = options->memory ? options->memory : mt_memory_available();
+    /* The process may take a quarter more than its budget. */
+    size_t memory = options->memory ? options->memory : mt_memory_available("") / 5 * 4;
     *engine = (mt_engine){
-        /* A quarter is left for requests, and for the keys of the next version. */
-        .site = {.essential.limit = memory,
-                 .resident.limit = memory / 4 * 3,
-                 .on_demand = options->on_demand},
+        .site = mt_site_with_memory(memory),
         .refresh_timeout_ms =
             options->refresh_timeout_ms ? options->refresh_timeout_ms : DEFAULT_REFRESH_TIMEOUT_MS,
         .job_retention_ms =
@@ -187,6 +211,7 @@ mt_code mt_open(const mt_options *options, mt_engine **out, mt_err *err)
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .changed = PTHREAD_COND_INITIALIZER,
     };
+    engine->site.on_demand = options->on_demand;
     mt_code rc = start(engine, options, err);
     if (rc) {
         mt_close(engine);
@@ -203,6 +228,8 @@ void mt_cancel(mt_engine *engine)
         mt_slot_cancel(engine, slot);
     pthread_cond_broadcast(&engine->changed);
     pthread_mutex_unlock(&engine->lock);
+    if (engine->site.access)
+        mt_access_cancel(engine->site.access);
 }
 
 void mt_close(mt_engine *engine)
@@ -223,6 +250,6 @@ void mt_close(mt_engine *engine)
     mt_catalog_close(engine->catalog);
     mt_pool_close(engine->site.pool);
     mt_store_close(engine->site.data);
-    mt_store_close(engine->site.sources);
+    mt_access_close(engine->site.access);
     free(engine);
 }

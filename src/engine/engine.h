@@ -41,6 +41,7 @@ struct mt_engine {
     pthread_mutex_t lock;
     pthread_cond_t changed; /* A load ended, or the engine is closing. */
     bool closing;
+    size_t load_waiters; /* Reads that wait for a load. */
     struct mt_thread *threads;
     uint64_t last_timestamp;
     mt_slot *slots;

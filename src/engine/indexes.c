@@ -1,4 +1,4 @@
-#include "engine/engine.h"
+#include "engine/loading.h"
 #include "index/definition.h"
 #include "model/schema.h"
 
@@ -62,10 +62,11 @@ bool mt_index_matches(const mt_index_info *index, const char *field, const char 
                              : strcmp(index->name, name) == 0;
 }
 
-static mt_code drop_in(mt_txn *txn, mt_ref ref, const char *field, const char *name, mt_err *err)
+static mt_code drop_in(mt_engine *engine, mt_txn *txn, const mt_handle *handle, const char *field,
+                       const char *name, mt_err *err)
 {
     const mt_collection_record *record;
-    MT_TRY(mt_view_collection(mt_txn_view(txn), ref.database, ref.name, &record, err));
+    MT_TRY(mt_handle_in(handle, txn, &record, err));
     const mt_collection_info *info = &record->info;
     const mt_index_info *found = NULL;
     for (size_t i = 0; i < info->index_count; i++) {
@@ -81,7 +82,8 @@ static mt_code drop_in(mt_txn *txn, mt_ref ref, const char *field, const char *n
         return MT_OK;
     /* Searches would silently change their metric. */
     const mt_field *indexed = mt_schema_field(&info->schema, found->field);
-    if (record->loaded && indexed && mt_type_is_vector(indexed->type))
+    if ((record->loaded || mt_loading_is_wanted(engine, handle->slot)) && indexed &&
+        mt_type_is_vector(indexed->type))
         return mt_fail(err, MT_EPARAM,
                        "index %s cannot be dropped while collection %s is loaded; release it first",
                        found->name, info->name);
@@ -92,6 +94,12 @@ static mt_code drop_in(mt_txn *txn, mt_ref ref, const char *field, const char *n
 mt_code mt_index_drop(mt_engine *engine, mt_ref ref, const char *field, const char *name,
                       mt_err *err)
 {
-    mt_txn *txn = mt_txn_begin(engine->catalog);
-    return mt_txn_end(txn, drop_in(txn, ref, field, name, err), err);
+    mt_handle handle;
+    mt_code rc = mt_handle_open(engine, ref, &handle, err);
+    if (!rc) {
+        mt_txn *txn = mt_txn_begin(engine->catalog);
+        rc = mt_txn_end(txn, drop_in(engine, txn, &handle, field, name, err), err);
+    }
+    mt_handle_close(engine, &handle);
+    return rc;
 }

@@ -1,6 +1,7 @@
-/* What a loaded collection holds, and what its source says of itself. */
+/* What a loaded collection holds, what its source says of itself, and what sources there are. */
 #include "engine/loading.h"
 #include "refresh/refresh.h"
+#include "store/path.h"
 
 static mt_code inspect(mt_engine *engine, mt_handle *handle, mt_answer *answer, mt_err *err)
 {
@@ -20,8 +21,7 @@ static mt_code inspect(mt_engine *engine, mt_handle *handle, mt_answer *answer, 
 
     mt_source source;
     const mt_collection_record *record = handle->record;
-    MT_TRY(
-        mt_refresh_describe(&engine->site, record->info.source, record->spec, arena, &source, err));
+    MT_TRY(mt_refresh_describe(&engine->site, record, arena, &source, err));
     answer->view = handle->view;
     answer->view->references++;
     *(mt_inspection *)mt_answer_body(answer) = (mt_inspection){
@@ -39,6 +39,35 @@ mt_code mt_collection_inspect(mt_engine *engine, mt_ref ref, const mt_inspection
     if (!rc)
         rc = inspect(engine, &handle, answer, err);
     mt_handle_close(engine, &handle);
+    *out = mt_answer_give(answer, rc);
+    return rc;
+}
+
+/* A store has one spelling for an address, but the caller's scheme and spec go together. */
+static mt_code respell(const mt_snapshot_list *list, const char *prefix, const char *address,
+                       mt_arena *arena, mt_err *err)
+{
+    for (size_t i = 0; *address != '/' && i < list->count; i++) {
+        mt_snapshot_info *item = (mt_snapshot_info *)&list->items[i];
+        item->source = mt_path_join(arena, prefix, mt_path_within(item->source, address));
+    }
+    return mt_arena_check(arena, err);
+}
+
+mt_code mt_snapshot_list_all(mt_engine *engine, const char *prefix, const char *spec,
+                             const mt_snapshot_list **out, mt_err *err)
+{
+    mt_answer *answer = mt_answer_new(NULL, sizeof **out);
+    if (!answer)
+        return mt_out_of_memory(err);
+    mt_origin origin = {prefix, spec ? spec : MT_MIRROR_SPEC, MT_FROM_OPERATOR};
+    mt_source_request request;
+    mt_code rc;
+    if (!(rc = mt_origin_open(origin, engine->site.access, engine->site.pool, &answer->arena,
+                              &request, err)) &&
+        !(rc = request.format->list(&request, &answer->arena, mt_answer_body(answer), err)))
+        rc = respell(mt_answer_body(answer), prefix, request.address, &answer->arena, err);
+    mt_store_close(request.store);
     *out = mt_answer_give(answer, rc);
     return rc;
 }

@@ -116,8 +116,10 @@ mt_code mt_job_list_all(mt_engine *engine, mt_ref ref, const mt_job_list **out, 
 
     pthread_mutex_lock(&engine->lock);
     for (const mt_job *job = engine->jobs; !rc && job; job = job->next) {
-        if (collection ? job->info.collection_id != collection->info.id
-                       : job->info.database_id != database->id)
+        /* A collection takes its jobs along to another database. */
+        const mt_collection_record *owner = mt_view_by_id(answer->view, job->info.collection_id);
+        if (collection ? owner != collection
+                       : (owner ? owner->database_id : job->info.database_id) != database->id)
             continue;
         mt_job_info *items =
             mt_arena_grow(&answer->arena, (void *)list->items, list->count, sizeof *items);

@@ -16,6 +16,7 @@ struct mt_job {
     /* For its thread. */
     mt_handle handle;
     const char *spec;
+    bool by_operator;
 };
 
 /* Copies the info. NULL when memory runs out. */

@@ -6,7 +6,10 @@
 #include "base/log.h"
 #include "engine/leases.h"
 
-static bool is_wanted(mt_engine *engine, const mt_slot *slot)
+/* Reads wait for a load, but not for ever, nor so many that no thread is left for other calls. */
+enum { LOAD_WAIT_MS = 30 * 1000, MAX_LOAD_WAITERS = 16 };
+
+bool mt_loading_is_wanted(mt_engine *engine, const mt_slot *slot)
 {
     pthread_mutex_lock(&engine->lock);
     bool wanted = slot->wanted;
@@ -68,7 +71,7 @@ static void show_progress(mt_engine *engine, mt_slot *slot, mt_progress *progres
     pthread_mutex_unlock(&engine->lock);
 }
 
-void mt_loading_top_up(mt_engine *engine, mt_slot *slot)
+static void top_up(mt_engine *engine, mt_slot *slot)
 {
     mt_version *version = current_version(engine, slot);
     mt_progress progress = {0};
@@ -80,6 +83,31 @@ void mt_loading_top_up(mt_engine *engine, mt_slot *slot)
     mt_version_release(version);
 }
 
+void mt_loading_top_up(mt_engine *engine)
+{
+    mt_site *site = &engine->site;
+    if (!atomic_exchange(&site->freed_memory, false) ||
+        !atomic_exchange(&site->wants_memory, false))
+        return;
+    mt_view *view = mt_catalog_view(engine->catalog);
+    for (size_t d = 0; d < view->databases.count; d++) {
+        const mt_database_info *database = &view->databases.items[d];
+        for (size_t c = 0; c < database->collection_count; c++) {
+            mt_handle handle;
+            if (mt_handle_open(engine, (mt_ref){database->name, database->collections[c]->name},
+                               &handle, &(mt_err){0}) ||
+                pthread_mutex_trylock(&handle.slot->work)) {
+                site->freed_memory = site->wants_memory = true; /* For the next round. */
+            } else {
+                top_up(engine, handle.slot);
+                pthread_mutex_unlock(&handle.slot->work);
+            }
+            mt_handle_close(engine, &handle);
+        }
+    }
+    mt_view_release(view);
+}
+
 /* Stores whether the collection should load at start-up. The wish is read inside the transaction,
  * so that a load and a release that race leave the later one's. */
 static mt_code remember(mt_engine *engine, const mt_handle *handle, mt_err *err)
@@ -87,7 +115,7 @@ static mt_code remember(mt_engine *engine, const mt_handle *handle, mt_err *err)
     mt_txn *txn = mt_txn_begin(engine->catalog);
     const mt_collection_record *stored;
     mt_code rc = mt_handle_in(handle, txn, &stored, err);
-    bool loaded = is_wanted(engine, handle->slot);
+    bool loaded = mt_loading_is_wanted(engine, handle->slot);
     if (!rc && stored->loaded != loaded) {
         mt_collection_record record = *stored;
         record.loaded = loaded;
@@ -125,7 +153,8 @@ static mt_code ensure_loaded(mt_engine *engine, mt_handle *handle, mt_err *err)
     bool needed = slot->wanted && !slot->version;
     pthread_mutex_unlock(&engine->lock);
 
-    mt_code rc = needed ? load_stored(engine, handle, &progress, err) : MT_OK;
+    mt_code rc =
+        needed ? load_stored(engine, handle, &progress, err) : remember(engine, handle, err);
     if (rc)
         mt_err_prefix(err, "loading collection %s", handle->record->info.name);
 
@@ -140,25 +169,12 @@ static mt_code ensure_loaded(mt_engine *engine, mt_handle *handle, mt_err *err)
     return rc;
 }
 
-mt_code mt_loading_acquire(mt_engine *engine, mt_handle *handle, mt_version **out, mt_err *err)
-{
-    if (!(*out = current_version(engine, handle->slot)) && is_wanted(engine, handle->slot)) {
-        MT_TRY(ensure_loaded(engine, handle, err));
-        *out = current_version(engine, handle->slot);
-    }
-    return *out ? MT_OK
-                : mt_fail(err, MT_ENOTLOADED, "collection not loaded[collection=%s]",
-                          handle->record->info.name);
-}
-
 static void count_loader(mt_engine *engine, mt_slot *slot, int change)
 {
     pthread_mutex_lock(&engine->lock);
     slot->loaders += (size_t)change;
-    if (change > 0) {
-        slot->wanted = !slot->dropped;
+    if (change > 0)
         slot->load_failure.code = MT_OK;
-    }
     pthread_cond_broadcast(&engine->changed);
     pthread_mutex_unlock(&engine->lock);
 }
@@ -186,14 +202,8 @@ static mt_code check_indexed(const mt_collection_info *info, mt_err *err)
     return MT_OK;
 }
 
-static mt_code start_loading(mt_engine *engine, const mt_handle *handle, mt_err *err)
+static mt_code spawn_loader(mt_engine *engine, const mt_handle *handle, mt_err *err)
 {
-    mt_version *loaded = current_version(engine, handle->slot);
-    mt_version_release(loaded);
-    if (loaded)
-        return MT_OK;
-    if (!handle->record->loaded)
-        MT_TRY(check_indexed(&handle->record->info, err));
     mt_handle *shared = malloc(sizeof *shared);
     if (!shared)
         return mt_out_of_memory(err);
@@ -206,6 +216,64 @@ static mt_code start_loading(mt_engine *engine, const mt_handle *handle, mt_err 
         free(shared);
     }
     return rc;
+}
+
+mt_code mt_loading_acquire(mt_engine *engine, mt_handle *handle, mt_version **out, mt_err *err)
+{
+    mt_slot *slot = handle->slot;
+    pthread_mutex_lock(&engine->lock);
+    *out = mt_version_share(slot->version);
+    bool retry = slot->wanted && !slot->loaders; /* The source may be back. */
+    pthread_mutex_unlock(&engine->lock);
+    if (*out)
+        return MT_OK;
+    if (retry)
+        MT_TRY(spawn_loader(engine, handle, err));
+
+    int64_t deadline = mt_steady_ms() + LOAD_WAIT_MS;
+    pthread_mutex_lock(&engine->lock);
+    bool waited = slot->wanted, may_wait = ++engine->load_waiters <= MAX_LOAD_WAITERS;
+    while (may_wait && !slot->version && slot->wanted && slot->loaders &&
+           mt_engine_wait(engine, deadline))
+        continue;
+    engine->load_waiters--;
+    *out = mt_version_share(slot->version);
+    mt_err failure = slot->load_failure;
+    bool loading = slot->wanted && slot->loaders;
+    pthread_mutex_unlock(&engine->lock);
+    if (*out)
+        return MT_OK;
+    if (waited && failure.code)
+        return (*err = failure).code;
+    return mt_fail(err, MT_ENOTLOADED, "collection not loaded[collection=%s]%s",
+                   handle->record->info.name, loading ? ": it is still loading" : "");
+}
+
+static void set_wanted(mt_engine *engine, mt_slot *slot, bool wanted)
+{
+    pthread_mutex_lock(&engine->lock);
+    slot->wanted = wanted && !slot->dropped;
+    pthread_cond_broadcast(&engine->changed);
+    pthread_mutex_unlock(&engine->lock);
+}
+
+/* The wish is made inside a transaction, so that no index is dropped between it and the check. */
+static mt_code start_loading(mt_engine *engine, const mt_handle *handle, mt_err *err)
+{
+    mt_txn *txn = mt_txn_begin(engine->catalog);
+    const mt_collection_record *stored;
+    mt_code rc = mt_handle_in(handle, txn, &stored, err);
+    bool remembered = !rc && stored->loaded;
+    if (!rc && (remembered || !(rc = check_indexed(&stored->info, err))))
+        set_wanted(engine, handle->slot, true);
+    if ((rc = mt_txn_end(txn, rc, err)) && !remembered) {
+        set_wanted(engine, handle->slot, false);
+        return rc;
+    }
+    mt_version *version = current_version(engine, handle->slot);
+    bool done = version && remembered;
+    mt_version_release(version);
+    return done ? MT_OK : spawn_loader(engine, handle, err);
 }
 
 mt_code mt_collection_load(mt_engine *engine, mt_ref ref, mt_err *err)
@@ -256,17 +324,10 @@ mt_code mt_collection_load_status(mt_engine *engine, mt_ref ref, int64_t wait_ms
     return rc;
 }
 
-static void set_wanted(mt_engine *engine, mt_slot *slot, bool wanted)
-{
-    pthread_mutex_lock(&engine->lock);
-    slot->wanted = wanted && !slot->dropped;
-    pthread_mutex_unlock(&engine->lock);
-}
-
 static mt_code release(mt_engine *engine, const mt_handle *handle, mt_err *err)
 {
     mt_slot *slot = handle->slot;
-    bool was_wanted = is_wanted(engine, slot);
+    bool was_wanted = mt_loading_is_wanted(engine, slot);
     set_wanted(engine, slot, false);
     if (remember(engine, handle, err)) {
         set_wanted(engine, slot, was_wanted);

@@ -24,5 +24,8 @@ mt_code mt_loading_prepare(mt_engine *engine, mt_slot *slot, const mt_collection
  * Gives the version that the caller must now release. */
 mt_version *mt_loading_install(mt_engine *engine, mt_slot *slot, mt_version *version);
 
-/* Pins the columns that did not fit beside the previous version's. */
-void mt_loading_top_up(mt_engine *engine, mt_slot *slot);
+/* If memory was freed, keeps in it the columns that did not fit before. */
+void mt_loading_top_up(mt_engine *engine);
+
+/* True from a request to load until a release. */
+bool mt_loading_is_wanted(mt_engine *engine, const mt_slot *slot);

@@ -16,6 +16,7 @@ typedef struct {
     mt_handle *handle;
     mt_progress *progress;
     const char *spec;
+    bool by_operator;
     mt_job *job;
     mt_job_info info;   /* Its source and spec at first, and its outcome afterwards. */
     mt_version *unused; /* For the caller to release: the old version, or the one that failed. */
@@ -56,13 +57,14 @@ static mt_code run(mt_engine *engine, attempt *a, mt_err *err)
     refresh.collection.info.source = a->info.source;
     refresh.collection.info.spec = a->info.spec;
     refresh.collection.spec = a->spec;
+    refresh.collection.by_operator = a->by_operator;
     mt_code rc = mt_refresh_prepare(&refresh, err);
     if (!rc && refresh.load_follows)
         rc = mt_loading_prepare(engine, a->handle->slot, &refresh.collection,
                                 &refresh.plan.contents, a->progress, &a->unused, err);
     if (!rc)
         rc = publish(engine, a, &refresh, err);
-    mt_arena_release(&refresh.arena);
+    mt_refresh_end(&refresh);
     return rc;
 }
 
@@ -70,7 +72,7 @@ mt_code mt_refresh_now(mt_engine *engine, mt_handle *handle, mt_err *err)
 {
     const mt_collection_record *record = handle->record; /* Stays, while the copy is renewed. */
     mt_handle copy = mt_handle_share(engine, handle);
-    attempt a = {&copy, &(mt_progress){0}, record->spec,
+    attempt a = {&copy, &(mt_progress){0}, record->spec, record->by_operator,
                  .info = {.source = record->info.source, .spec = record->info.spec}};
     pthread_mutex_lock(&handle->slot->work);
     mt_code rc = run(engine, &a, err);
@@ -103,7 +105,7 @@ static void run_job(mt_engine *engine, void *argument)
     pthread_mutex_lock(&engine->lock);
     if (job->info.state == MT_JOB_PENDING)
         job->info.state = MT_JOB_IN_PROGRESS;
-    attempt a = {&handle, &job->progress, job->spec, job, job->info, NULL};
+    attempt a = {&handle, &job->progress, job->spec, job->by_operator, job, job->info, NULL};
     pthread_mutex_unlock(&engine->lock);
 
     if (run(engine, &a, &job->failure)) {
@@ -118,8 +120,7 @@ static void run_job(mt_engine *engine, void *argument)
     job->running = false; /* From here on it may be freed. */
     pthread_mutex_unlock(&engine->lock);
     mt_version_release(a.unused);
-    if (a.info.changes.added && a.info.changes.dropped)
-        mt_loading_top_up(engine, slot);
+
     pthread_mutex_unlock(&slot->work);
     mt_handle_close(engine, &handle);
 }
@@ -133,11 +134,14 @@ static mt_code describe_job(const mt_collection_record *record, const char *sour
                         .source = record->info.source,
                         .spec = record->info.spec,
                         .start_ms = mt_unix_ms()};
-    if (mt_is_blank(source) && mt_is_blank(spec))
-        spec = record->spec;
-    else
-        MT_TRY(mt_source_check(source, spec, arena, &info.source, &info.spec, err));
-    return (*out = mt_job_new(&info, spec)) ? MT_OK : mt_out_of_memory(err);
+    bool as_stored = mt_is_blank(source) && mt_is_blank(spec);
+    if (!as_stored)
+        MT_TRY(mt_origin_check((mt_origin){source, spec, MT_FROM_CLIENT}, arena, &info.source,
+                               &info.spec, err));
+    if (!(*out = mt_job_new(&info, as_stored ? record->spec : spec)))
+        return mt_out_of_memory(err);
+    (*out)->by_operator = as_stored && record->by_operator;
+    return MT_OK;
 }
 
 static mt_code claim(mt_engine *engine, const mt_handle *handle, mt_err *err)

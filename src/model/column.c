@@ -97,7 +97,7 @@ static bool reserve_data(mt_column *column, size_t size)
     if (column->borrowed)
         return false;
     size_t capacity = MT_MAX(size, 2 * column->data_capacity + 1);
-    uint8_t *data = column->data ? realloc(column->data, capacity) : mt_alloc_aligned(capacity);
+    uint8_t *data = column->data ? realloc(column->data, capacity) : mt_alloc_rows(capacity);
     if (!data)
         return false;
     column->data = data;

@@ -1,3 +1,4 @@
+/* Takes each field's values segment by segment, in stored order, then puts them in the hits'. */
 #include "query/fetch.h"
 
 #include <stdlib.h>
@@ -6,14 +7,24 @@
 
 enum { FEW_VALUES = 4096 };
 
+/* The hits in one segment. */
 typedef struct {
-    const mt_version *version;
-    const mt_field *fields;
-    const mt_hit *hits;
+    const mt_segment *segment;
+    const uint32_t *rows;
     size_t count;
-    /* The hits in stored order: each one's index and row, and each hit's place in that order. */
-    size_t *order, *places;
-    uint32_t *rows;
+} run;
+
+typedef struct {
+    size_t run, offset;
+} place;
+
+typedef struct {
+    const mt_field *fields;
+    size_t count;
+    run *runs;
+    size_t run_count;
+    place *places;    /* Of each hit. */
+    mt_column *taken; /* By field, then run. */
     mt_column *out;
 } fetcher;
 
@@ -24,58 +35,69 @@ static int compare_places(const void *a, const void *b, void *hits)
     return x->segment != y->segment ? MT_ORDER(x->segment, y->segment) : MT_ORDER(x->row, y->row);
 }
 
-static mt_code fetch_field(void *context, size_t index, size_t lane, mt_err *err)
+static bool find_runs(fetcher *f, const mt_version *version, const mt_hit *hits, mt_arena *arena)
+{
+    size_t *order = MT_NEW(arena, size_t, f->count);
+    uint32_t *rows = MT_NEW(arena, uint32_t, f->count);
+    f->places = MT_NEW(arena, place, f->count);
+    f->runs = MT_NEW(arena, run, MT_MIN(f->count, version->segment_count));
+    if (!order || !rows || !f->places || !f->runs)
+        return false;
+    for (size_t i = 0; i < f->count; i++)
+        order[i] = i;
+    qsort_r(order, f->count, sizeof *order, compare_places, (void *)hits);
+    for (size_t i = 0; i < f->count; i++) {
+        const mt_hit *hit = &hits[order[i]];
+        if (i == 0 || hit->segment != hits[order[i - 1]].segment)
+            f->runs[f->run_count++] = (run){version->segments[hit->segment], rows + i, 0};
+        f->places[order[i]] = (place){f->run_count - 1, f->runs[f->run_count - 1].count++};
+        rows[i] = hit->row;
+    }
+    return true;
+}
+
+static mt_code take_run(void *context, size_t index, size_t lane, mt_err *err)
 {
     (void)lane;
     const fetcher *f = context;
-    mt_column stored, *out = &f->out[index];
-    mt_code rc = mt_column_init(&stored, &f->fields[index]) &&
-                         mt_column_reserve(&stored, f->count, 0) &&
-                         mt_column_reserve(out, f->count, 0)
-                     ? MT_OK
-                     : mt_out_of_memory(err);
-    for (size_t first = 0, end = 0; !rc && first < f->count; first = end) {
-        uint32_t segment = f->hits[f->order[first]].segment;
-        while (end < f->count && f->hits[f->order[end]].segment == segment)
-            end++;
-        rc = mt_segment_take(f->version->segments[segment], &f->fields[index], f->rows + first,
-                             end - first, &stored, err);
-    }
-    for (size_t i = 0; !rc && i < f->count; i++)
-        if (!mt_column_add_rows(out, &stored, f->places[i], 1))
-            rc = mt_out_of_memory(err);
-    mt_column_free(&stored);
-    return rc;
+    const mt_field *field = &f->fields[index / f->run_count];
+    const run *r = &f->runs[index % f->run_count];
+    if (!mt_column_init(&f->taken[index], field) ||
+        !mt_column_reserve(&f->taken[index], r->count, 0))
+        return mt_out_of_memory(err);
+    return mt_segment_take(r->segment, field, r->rows, r->count, &f->taken[index], err);
+}
+
+static mt_code arrange_field(void *context, size_t index, size_t lane, mt_err *err)
+{
+    (void)lane;
+    const fetcher *f = context;
+    mt_column *taken = f->taken + index * f->run_count, *out = &f->out[index];
+    bool added = mt_column_reserve(out, f->count, 0);
+    for (size_t i = 0; added && i < f->count; i++)
+        added = mt_column_add_rows(out, &taken[f->places[i].run], f->places[i].offset, 1);
+    return added ? MT_OK : mt_out_of_memory(err);
 }
 
 mt_code mt_fetch(const mt_version *version, const mt_field *fields, size_t field_count,
                  const mt_hit *hits, size_t count, mt_column *out, mt_err *err)
 {
     mt_arena arena = {0};
-    fetcher f = {version,
-                 fields,
-                 hits,
-                 count,
-                 MT_NEW(&arena, size_t, count),
-                 MT_NEW(&arena, size_t, count),
-                 MT_NEW(&arena, uint32_t, count),
-                 out};
-    mt_code rc = f.order && f.places && f.rows ? MT_OK : mt_out_of_memory(err);
-    if (!rc) {
-        for (size_t i = 0; i < count; i++)
-            f.order[i] = i;
-        qsort_r(f.order, count, sizeof *f.order, compare_places, (void *)hits);
-        for (size_t i = 0; i < count; i++) {
-            f.places[f.order[i]] = i;
-            f.rows[i] = hits[f.order[i]].row;
-        }
-    }
+    fetcher f = {fields, count, .out = out};
+    mt_code rc = find_runs(&f, version, hits, &arena) &&
+                         (f.taken = MT_NEW(&arena, mt_column, field_count * f.run_count))
+                     ? MT_OK
+                     : mt_out_of_memory(err);
+    size_t tasks = rc ? 0 : field_count * f.run_count;
+    bool streams = false;
+    for (size_t i = 0; !streams && i < tasks; i++)
+        streams = mt_segment_streams(f.runs[i % f.run_count].segment, &fields[i / f.run_count]);
     /* Waking a thread costs more than copying a few values. */
-    bool small = !version->site->on_demand && count * field_count < FEW_VALUES;
-    for (size_t i = 0; small && !rc && i < field_count; i++)
-        rc = fetch_field(&f, i, 0, err);
-    if (!small && !rc)
-        rc = mt_pool_run(version->site->pool, field_count, fetch_field, &f, err);
+    mt_pool *pool = count * field_count < FEW_VALUES ? NULL : version->site->pool;
+    if (!rc && !(rc = mt_pool_run(streams ? version->readers : pool, tasks, take_run, &f, err)))
+        rc = mt_pool_run(pool, field_count, arrange_field, &f, err);
+    for (size_t i = 0; i < tasks; i++)
+        mt_column_free(&f.taken[i]);
     mt_arena_release(&arena);
     return rc;
 }

@@ -16,7 +16,7 @@ static mt_code count_block(void *total, const mt_block *block, size_t lane, mt_e
 mt_code mt_rows_count(const mt_selection *selection, uint64_t *out, mt_err *err)
 {
     atomic_uint_least64_t total = 0;
-    MT_TRY(mt_selection_walk(selection, 0, count_block, &total, err));
+    MT_TRY(mt_selection_walk(selection, NULL, count_block, &total, err));
     *out = total;
     return MT_OK;
 }
@@ -34,13 +34,13 @@ static mt_code collect_block(void *collectors, const mt_block *block, size_t lan
 mt_code mt_rows_list(const mt_selection *selection, size_t offset, size_t limit, mt_buffer *hits,
                      mt_err *err)
 {
-    size_t lanes = mt_pool_lanes(selection->version->site->pool), count;
+    size_t lanes = mt_selection_lanes(selection), count;
     mt_collector *collectors = calloc(lanes, sizeof *collectors);
     if (!collectors)
         return mt_out_of_memory(err);
     for (size_t lane = 0; lane < lanes; lane++)
         collectors[lane].limit = limit > SIZE_MAX - offset ? SIZE_MAX : offset + limit;
-    mt_code rc = limit ? mt_selection_walk(selection, 0, collect_block, collectors, err) : MT_OK;
+    mt_code rc = limit ? mt_selection_walk(selection, NULL, collect_block, collectors, err) : MT_OK;
     for (size_t lane = 1; lane < lanes; lane++)
         if (!mt_collector_merge(collectors, &collectors[lane]) && !rc)
             rc = mt_out_of_memory(err);
@@ -53,16 +53,6 @@ mt_code mt_rows_list(const mt_selection *selection, size_t offset, size_t limit,
     mt_collector_free(collectors);
     free(collectors);
     return rc;
-}
-
-/* Blocks start on word boundaries, so no two threads write one word. */
-static mt_code mark_block(void *marks, const mt_block *block, size_t lane, mt_err *err)
-{
-    (void)lane, (void)err;
-    uint64_t *words = ((uint64_t **)marks)[block->segment_index] + block->first / 64;
-    for (size_t i = 0; i < mt_bits_words(block->rows); i++)
-        words[i] |= block->selected[i];
-    return MT_OK;
 }
 
 mt_code mt_rows_mark_keys(mt_version *version, const mt_hit *hits, size_t count, uint64_t **marks,
@@ -82,8 +72,7 @@ mt_code mt_rows_mark_keys(mt_version *version, const mt_hit *hits, size_t count,
     mt_filter *filter;
     mt_code rc = mt_filter_of_keys(version, keys, count, &filter, err);
     if (!rc)
-        rc = mt_selection_walk(&(mt_selection){.version = version, .filter = filter}, 0, mark_block,
-                               marks, err);
+        rc = mt_selection_mark(&(mt_selection){.version = version, .filter = filter}, marks, err);
     mt_filter_free(filter);
     free(keys);
     return rc;

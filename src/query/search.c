@@ -3,16 +3,14 @@
 #include "query/search.h"
 
 #include "index/scan.h"
-#include "model/column.h"
-#include "model/type.h"
 
 /* Bounds each thread's collectors; more queries take another pass over the rows. */
-enum { MAX_HITS_IN_PASS = 1 << 19, SPARSE_ROW_SIZE = 1024 };
+enum { MAX_HITS_IN_PASS = 1 << 19 };
 
 typedef struct {
     mt_collector *collectors;
     float *worst;
-    mt_column scratch;
+
     const mt_block *block;
     float min_cost;
 } lane_state;
@@ -39,26 +37,23 @@ static mt_code scan_block(void *context, const mt_block *block, size_t lane, mt_
 {
     const searcher *s = context;
     lane_state *state = &s->lanes[lane];
-    mt_pinned vectors;
-    MT_TRY(mt_segment_view(block->segment, s->queries.field, block->first, block->rows,
-                           &state->scratch, &vectors, err));
     state->block = block;
     mt_scan_sink sink = {state->worst, offer, state};
-    return mt_scan(&s->queries, &vectors.values, &vectors.sketch, block->selected, &sink, err);
+    return mt_scan(&s->queries, &block->vectors->values, &block->vectors->sketch, block->selected,
+                   &sink, err);
 }
 
 static mt_code run_pass(const mt_selection *selection, searcher *s, mt_search_bounds bounds,
                         mt_buffer *hits, size_t *hit_counts, mt_err *err)
 {
-    size_t lanes = mt_pool_lanes(selection->version->site->pool);
+    size_t lanes = mt_selection_lanes(selection);
     for (size_t lane = 0; lane < lanes; lane++) {
         for (size_t q = 0; q < s->queries.count; q++) {
             s->lanes[lane].collectors[q] = (mt_collector){.limit = bounds.offset + bounds.limit};
             s->lanes[lane].worst[q] = bounds.max_cost;
         }
     }
-    size_t width = mt_type_width(s->queries.field->type, s->queries.field->dim);
-    mt_code rc = mt_selection_walk(selection, width ? width : SPARSE_ROW_SIZE, scan_block, s, err);
+    mt_code rc = mt_selection_walk(selection, s->queries.field, scan_block, s, err);
     for (size_t q = 0; q < s->queries.count; q++) {
         mt_collector *all = &s->lanes[0].collectors[q];
         for (size_t lane = 1; lane < lanes; lane++)
@@ -75,22 +70,19 @@ static mt_code run_pass(const mt_selection *selection, searcher *s, mt_search_bo
 mt_code mt_search_exact(const mt_selection *selection, const mt_queries *queries,
                         mt_search_bounds bounds, mt_buffer *hits, size_t *hit_counts, mt_err *err)
 {
-    size_t lanes = mt_pool_lanes(selection->version->site->pool);
+    size_t lanes = mt_selection_lanes(selection);
     size_t pass = MT_MIN(queries->count, MAX_HITS_IN_PASS / (bounds.offset + bounds.limit) + 1);
     mt_arena arena = {0};
     searcher s = {*queries, MT_NEW(&arena, lane_state, lanes)};
     for (size_t lane = 0; s.lanes && lane < lanes; lane++) {
         s.lanes[lane] = (lane_state){MT_NEW(&arena, mt_collector, pass),
                                      MT_NEW(&arena, float, pass), .min_cost = bounds.min_cost};
-        arena.failed |= !mt_column_init(&s.lanes[lane].scratch, queries->field);
     }
     mt_code rc = s.lanes ? mt_arena_check(&arena, err) : mt_out_of_memory(err);
     for (size_t first = 0; !rc && first < queries->count; first += pass) {
         s.queries = mt_queries_slice(queries, first, MT_MIN(pass, queries->count - first));
         rc = run_pass(selection, &s, bounds, hits, hit_counts + first, err);
     }
-    for (size_t lane = 0; s.lanes && lane < lanes; lane++)
-        mt_column_free(&s.lanes[lane].scratch);
     mt_arena_release(&arena);
     return rc;
 }

@@ -2,24 +2,41 @@
 
 #include "base/bitset.h"
 #include "model/column.h"
+#include "model/type.h"
 
-/* Blocks start on word boundaries. They are large, since a row group that straddles two of them
- * is decoded twice when its column is not in memory. */
-enum { MAX_BLOCK_ROWS = 65536, BLOCK_BYTES = 16 << 20, PROBES_PER_ROW_SCANNED = 16 };
+/* Blocks are large, since a filter's row group that straddles two of them is decoded twice when
+ * its column is not in memory. */
+enum {
+    MAX_BLOCK_ROWS = 65536,
+    BLOCK_BYTES = 16 << 20,
+    PROBES_PER_ROW_SCANNED = 16,
+    UNSAMPLED_ROW_SIZE = 256
+};
+
+/* Rows that one task walks. Its block starts at the word boundary before them. */
+typedef struct {
+    uint32_t segment_index;
+    size_t start, end;
+    size_t bytes; /* What it reads from the source. */
+} span;
 
 typedef struct {
     uint64_t *selected;
-    mt_column *scratch, *views; /* For each of the filter's fields. */
+    mt_window *windows; /* For each of the filter's fields. */
+    mt_column *views;
 } lane_state;
 
 typedef struct {
     const mt_selection *selection;
+    const mt_field *vectors;
     mt_block_visitor *visit;
     void *context;
     const mt_field *const *fields;
     size_t field_count;
-    mt_block *blocks;
-    size_t block_count;
+    mt_arena arena;
+    span *spans;
+    size_t span_count, most_rows;
+    bool streams;
     lane_state *lanes;
 } walker;
 
@@ -36,24 +53,89 @@ static bool may_match(const mt_segment *segment, const mt_filter *filter)
     return false;
 }
 
-/* Segments are cut into equal blocks, so that no thread is left with a long last one. */
-static mt_code cut_blocks(walker *w, size_t most_rows, mt_arena *arena, mt_err *err)
+static void add_span(walker *w, span s)
+{
+    span *spans = mt_arena_grow(&w->arena, w->spans, w->span_count, sizeof *spans);
+    if (spans)
+        (w->spans = spans)[w->span_count++] = s;
+    w->most_rows = MT_MAX(w->most_rows, s.end - s.start / 64 * 64);
+    w->streams |= s.bytes > 0;
+}
+
+static size_t row_size(const mt_version *version, const mt_field *field)
+{
+    size_t size = mt_version_row_size(version, field);
+    return size > 1 || mt_type_width(field->type, field->dim) ? size : UNSAMPLED_ROW_SIZE;
+}
+
+/* Equal spans, so that no thread is left with a long last one. */
+static void cut_evenly(walker *w, uint32_t index)
 {
     const mt_version *version = w->selection->version;
-    for (size_t s = 0; s < version->segment_count; s++) {
-        const mt_segment *segment = version->segments[s];
-        if (segment->live_rows == 0 || !may_match(segment, w->selection->filter))
-            continue;
-        size_t words = mt_bits_words(segment->rows), parts = (words - 1) / (most_rows / 64) + 1;
-        size_t step = ((words - 1) / parts + 1) * 64;
-        for (size_t first = 0; first < segment->rows; first += step) {
-            if (!(w->blocks = mt_arena_grow(arena, w->blocks, w->block_count, sizeof *w->blocks)))
-                return mt_out_of_memory(err);
-            w->blocks[w->block_count++] =
-                (mt_block){segment, (uint32_t)s, first, MT_MIN(step, segment->rows - first), NULL};
+    const mt_segment *segment = version->segments[index];
+    size_t streamed = 0, most_rows = MAX_BLOCK_ROWS;
+    for (size_t i = 0; i < w->field_count; i++)
+        streamed += mt_segment_streams(segment, w->fields[i]) ? row_size(version, w->fields[i]) : 0;
+    if (streamed)
+        most_rows = MT_MIN(most_rows, mt_site_task_size(version->site) / streamed + 1);
+    if (w->vectors)
+        most_rows = MT_MIN(most_rows, BLOCK_BYTES / row_size(version, w->vectors) + 1);
+    size_t words = mt_bits_words(segment->rows), parts = (words - 1) / mt_bits_words(most_rows) + 1;
+    size_t step = ((words - 1) / parts + 1) * 64;
+    for (size_t first = 0; first < segment->rows; first += step)
+        add_span(w, (span){index, first, MT_MIN(first + step, segment->rows), step * streamed});
+}
+
+/* Whole row groups, so that each is fetched and decoded once. */
+static void cut_at_chunks(walker *w, uint32_t index, mt_chunks chunks)
+{
+    size_t most = mt_site_task_size(w->selection->version->site);
+    span s = {.segment_index = index};
+    for (const mt_chunk *c = chunks.items; c < chunks.items + chunks.count; c++) {
+        if (s.bytes && s.bytes + mt_chunk_bytes(c) > most) {
+            add_span(w, s);
+            s = (span){index, s.end, s.end, 0};
         }
+        s.end += c->rows;
+        s.bytes += mt_chunk_bytes(c);
     }
-    return MT_OK;
+    add_span(w, s);
+}
+
+static bool is_walked(const walker *w, const mt_segment *segment)
+{
+    return segment->live_rows && may_match(segment, w->selection->filter);
+}
+
+static mt_code find_chunks(const walker *w, size_t index, mt_chunks *out, mt_err *err)
+{
+    const mt_segment *segment = w->selection->version->segments[index];
+    *out = (mt_chunks){0};
+    return w->vectors && segment->live_rows && mt_segment_streams(segment, w->vectors)
+               ? mt_resolver_chunks(mt_columns_resolver(segment->columns), w->vectors, out, err)
+               : MT_OK;
+}
+
+static mt_code read_footers(void *context, size_t index, size_t lane, mt_err *err)
+{
+    (void)lane;
+    return find_chunks(context, index, &(mt_chunks){0}, err);
+}
+
+static mt_code cut_spans(walker *w, mt_err *err)
+{
+    const mt_version *version = w->selection->version;
+    for (uint32_t s = 0; s < version->segment_count; s++) {
+        mt_chunks chunks;
+        if (!is_walked(w, version->segments[s]))
+            continue;
+        MT_TRY(find_chunks(w, s, &chunks, err));
+        if (chunks.count)
+            cut_at_chunks(w, s, chunks);
+        else
+            cut_evenly(w, s);
+    }
+    return mt_arena_check(&w->arena, err);
 }
 
 static bool any_selected(const mt_block *block)
@@ -61,63 +143,127 @@ static bool any_selected(const mt_block *block)
     return mt_bits_next(block->selected, block->rows, 0) < block->rows;
 }
 
-static mt_code walk_block(void *context, size_t index, size_t lane, mt_err *err)
+static mt_code filter_block(const walker *w, const mt_block *block, const lane_state *state,
+                            mt_err *err)
+{
+    mt_code rc = MT_OK;
+    for (size_t i = 0; !rc && i < w->field_count; i++) {
+        rc = mt_window_open(block->segment, w->fields[i], block->first, block->rows, 0,
+                            &state->windows[i], err);
+        state->views[i] = state->windows[i].rows.values;
+    }
+    if (!rc)
+        rc = mt_filter_run(w->selection->filter, state->views, block->rows, state->selected, err);
+    for (size_t i = 0; i < w->field_count; i++)
+        mt_window_close(&state->windows[i]);
+    return rc;
+}
+
+static mt_code visit_block(const walker *w, mt_block block, size_t unused, size_t lane, mt_err *err)
+{
+    if (w->selection->filter)
+        MT_TRY(filter_block(w, &block, &w->lanes[lane], err));
+    if (!any_selected(&block))
+        return MT_OK;
+    mt_window window = {0};
+    block.vectors = &window.rows;
+    mt_code rc = w->vectors ? mt_window_open(block.segment, w->vectors, block.first, block.rows,
+                                             unused, &window, err)
+                            : MT_OK;
+    if (!rc)
+        rc = w->visit(w->context, &block, lane, err);
+    mt_window_close(&window);
+    return rc;
+}
+
+static mt_code walk_span(void *context, size_t index, size_t lane, mt_err *err)
 {
     const walker *w = context;
     const mt_selection *selection = w->selection;
-    const lane_state *state = &w->lanes[lane];
-    mt_block block = w->blocks[index];
-    const uint64_t *excluded =
-        selection->excluded ? selection->excluded[block.segment_index] : NULL;
-    for (size_t i = 0, word = block.first / 64; i < mt_bits_words(block.rows); i++, word++)
-        state->selected[i] = block.segment->live[word] & ~(excluded ? excluded[word] : 0);
-    block.selected = state->selected;
-
-    if (selection->filter && any_selected(&block)) {
-        for (size_t i = 0; i < w->field_count; i++) {
-            mt_pinned view;
-            MT_TRY(mt_segment_view(block.segment, w->fields[i], block.first, block.rows,
-                                   &state->scratch[i], &view, err));
-            state->views[i] = view.values;
-        }
-        MT_TRY(mt_filter_run(selection->filter, state->views, block.rows, state->selected, err));
-    }
-    return any_selected(&block) ? w->visit(w->context, &block, lane, err) : MT_OK;
+    uint64_t *selected = w->lanes[lane].selected;
+    span s = w->spans[index];
+    size_t unused = s.start % 64, first = s.start - unused, words = mt_bits_words(s.end - first);
+    mt_block block = {selection->version->segments[s.segment_index], s.segment_index, first,
+                      s.end - first, .selected = selected};
+    const uint64_t *excluded = selection->excluded ? selection->excluded[s.segment_index] : NULL;
+    for (size_t i = 0, word = first / 64; i < words; i++, word++)
+        selected[i] = block.segment->live[word] & ~(excluded ? excluded[word] : 0);
+    selected[0] &= UINT64_MAX << unused;
+    selected[words - 1] &= UINT64_MAX >> (64 * words - block.rows);
+    if (!any_selected(&block))
+        return MT_OK;
+    mt_site_begin_task(block.segment->site, s.bytes);
+    mt_code rc = visit_block(w, block, unused, lane, err);
+    mt_site_end_task(block.segment->site, s.bytes);
+    return rc;
 }
 
-static bool prepare_lane(const walker *w, size_t most_rows, mt_arena *arena, lane_state *state)
+static mt_code walk(walker *w, mt_err *err)
 {
-    *state = (lane_state){MT_NEW(arena, uint64_t, most_rows / 64),
-                          MT_NEW(arena, mt_column, w->field_count),
-                          MT_NEW(arena, mt_column, w->field_count)};
-    bool ready = !arena->failed;
-    for (size_t i = 0; ready && i < w->field_count; i++)
-        ready = mt_column_init(&state->scratch[i], w->fields[i]);
-    return ready;
+    const mt_version *version = w->selection->version;
+    if (w->selection->filter)
+        w->field_count = mt_filter_fields(w->selection->filter, &w->fields);
+    MT_TRY(cut_spans(w, err));
+    mt_pool *pool = w->streams ? version->readers : version->site->pool;
+    w->lanes = MT_NEW(&w->arena, lane_state, mt_pool_lanes(pool));
+    for (size_t lane = 0; w->lanes && lane < mt_pool_lanes(pool); lane++)
+        w->lanes[lane] = (lane_state){MT_NEW(&w->arena, uint64_t, mt_bits_words(w->most_rows)),
+                                      MT_NEW(&w->arena, mt_window, w->field_count),
+                                      MT_NEW(&w->arena, mt_column, w->field_count)};
+    MT_TRY(mt_arena_check(&w->arena, err));
+    return mt_pool_run(pool, w->span_count, walk_span, w, err);
 }
 
-mt_code mt_selection_walk(const mt_selection *selection, size_t row_size, mt_block_visitor *visit,
-                          void *context, mt_err *err)
+static mt_code mark_block(void *marks, const mt_block *block, size_t lane, mt_err *err)
 {
-    mt_pool *pool = selection->version->site->pool;
-    size_t lanes = mt_pool_lanes(pool);
-    size_t most_rows =
-        64 * mt_bits_words(MT_MIN((size_t)MAX_BLOCK_ROWS, BLOCK_BYTES / MT_MAX(row_size, 1)));
-    mt_arena arena = {0};
-    walker w = {selection, visit, context, .lanes = MT_NEW(&arena, lane_state, lanes)};
-    if (selection->filter)
-        w.field_count = mt_filter_fields(selection->filter, &w.fields);
+    (void)lane, (void)err;
+    uint64_t *words = ((uint64_t **)marks)[block->segment_index] + block->first / 64;
+    for (size_t i = 0; i < mt_bits_words(block->rows); i++)
+        words[i] |= block->selected[i];
+    return MT_OK;
+}
 
-    mt_code rc = w.lanes ? cut_blocks(&w, most_rows, &arena, err) : mt_out_of_memory(err);
-    for (size_t lane = 0; !rc && lane < lanes; lane++)
-        if (!prepare_lane(&w, most_rows, &arena, &w.lanes[lane]))
-            rc = mt_out_of_memory(err);
+mt_code mt_selection_mark(const mt_selection *selection, uint64_t **marks, mt_err *err)
+{
+    return mt_selection_walk(selection, NULL, mark_block, marks, err);
+}
+
+/* Vectors from the source come in blocks far smaller than a scalar's row group, so the filter runs
+ * first, over blocks of its own. */
+static mt_code filter_first(const mt_selection *selection, mt_arena *arena, mt_selection *out,
+                            mt_err *err)
+{
+    mt_version *version = selection->version;
+    uint64_t **rows = MT_NEW(arena, uint64_t *, version->segment_count);
+    for (size_t s = 0; rows && s < version->segment_count; s++)
+        rows[s] = MT_NEW(arena, uint64_t, mt_bits_words(version->segments[s]->rows));
+    if (!rows || arena->failed)
+        return mt_out_of_memory(err);
+    MT_TRY(mt_selection_mark(selection, rows, err));
+    for (size_t s = 0; s < version->segment_count; s++)
+        for (size_t i = 0; i < mt_bits_words(version->segments[s]->rows); i++)
+            rows[s][i] = ~rows[s][i];
+    *out = (mt_selection){version, NULL, (const uint64_t *const *)rows};
+    return MT_OK;
+}
+
+mt_code mt_selection_walk(const mt_selection *selection, const mt_field *vectors,
+                          mt_block_visitor *visit, void *context, mt_err *err)
+{
+    const mt_version *version = selection->version;
+    mt_selection chosen = *selection;
+    walker w = {&chosen, vectors, visit, .context = context};
+    bool streams = false;
+    for (size_t s = 0; vectors && !streams && s < version->segment_count; s++)
+        streams = mt_segment_streams(version->segments[s], vectors);
+    mt_code rc = streams
+                     ? mt_pool_run(version->readers, version->segment_count, read_footers, &w, err)
+                     : MT_OK;
+    if (!rc && streams && selection->filter)
+        rc = filter_first(selection, &w.arena, &chosen, err);
     if (!rc)
-        rc = mt_pool_run(pool, w.block_count, walk_block, &w, err);
-    for (size_t lane = 0; w.lanes && lane < lanes; lane++)
-        for (size_t i = 0; w.lanes[lane].scratch && i < w.field_count; i++)
-            mt_column_free(&w.lanes[lane].scratch[i]);
-    mt_arena_release(&arena);
+        rc = walk(&w, err);
+    mt_arena_release(&w.arena);
     return rc;
 }
 

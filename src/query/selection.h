@@ -16,13 +16,25 @@ typedef struct {
     uint32_t segment_index;
     size_t first, rows;
     const uint64_t *selected; /* Bit 0 is row `first`. At least one is set. */
+    const mt_pinned *vectors; /* Of those rows, if a field was asked for. */
 } mt_block;
 
 typedef mt_code mt_block_visitor(void *context, const mt_block *block, size_t lane, mt_err *err);
 
-/* `row_size` is how many bytes the visitor reads of each row; it sizes the blocks. */
-mt_code mt_selection_walk(const mt_selection *selection, size_t row_size, mt_block_visitor *visit,
-                          void *context, mt_err *err);
+/* A visitor's lane is below this. */
+static inline size_t mt_selection_lanes(const mt_selection *selection)
+{
+    return MT_MAX(mt_pool_lanes(selection->version->readers),
+                  mt_pool_lanes(selection->version->site->pool));
+}
+
+/* `vectors` is a field for the visitor to read, or NULL. Without one, blocks share no word of rows.
+ */
+mt_code mt_selection_walk(const mt_selection *selection, const mt_field *vectors,
+                          mt_block_visitor *visit, void *context, mt_err *err);
+
+/* Sets the selected rows in each segment's bitset. */
+mt_code mt_selection_mark(const mt_selection *selection, uint64_t **marks, mt_err *err);
 
 static inline mt_hit mt_block_hit(const mt_block *block, size_t row, float cost)
 {

@@ -35,8 +35,7 @@ static mt_code copy_overlay(void *context, size_t index, size_t lane, mt_err *er
     mt_arena scratch = {0};
     mt_delete_rows rows = mt_delete_rows_empty(b->source_key->type);
     mt_delete_log copy;
-    mt_code rc =
-        mt_delete_log_read(build->site->sources, &build->source->overlays[overlay], &rows, err);
+    mt_code rc = mt_delete_log_read(build->store, &build->source->overlays[overlay], &rows, err);
     if (!rc)
         rc = write_log(b, 0, build->plan->overlay_ids[overlay], &rows, &scratch, &copy, err);
     mt_delete_rows_free(&rows);
@@ -58,8 +57,8 @@ static mt_code read_overlays(builder *b, mt_arena *scratch, mt_err *err)
     for (size_t i = 0; i < count; i++) {
         b->overlay_numbers[i] = b->overlays.log_count;
         if (needed[i])
-            MT_TRY(mt_deletes_add_log(&b->overlays, build->site->sources,
-                                      &build->source->overlays[i], err));
+            MT_TRY(
+                mt_deletes_add_log(&b->overlays, build->store, &build->source->overlays[i], err));
         MT_TRY(mt_progress_step(build->progress, 0, err));
     }
     return mt_deletes_seal(&b->overlays, true, err);
@@ -136,12 +135,12 @@ static mt_code build_segment(void *context, size_t index, size_t lane, mt_err *e
     mt_fragment target = *step->fragment;
     mt_arena scratch = {0};
     mt_visibility visibility = {0};
-    mt_code rc = mt_resolver_open(build->site->sources, step->fragment, &visibility.resolver, err);
+    mt_code rc = mt_resolver_open(build->store, step->fragment, &visibility.resolver, err);
     if (!rc && build->check_files && step->added)
         rc = check_columns(b, step->fragment, visibility.resolver, err);
     if (!rc && (build->check_files || b->virtual_key))
-        rc = mt_visibility_open(&visibility, build->site->sources, step->fragment,
-                                &build->source->schema, b->virtual_key, err);
+        rc = mt_visibility_open(&visibility, build->store, step->fragment, &build->source->schema,
+                                b->virtual_key, err);
     if (!rc)
         rc = b->virtual_key ? translate_logs(b, &visibility, step->segment, &scratch, &target, err)
                             : list_real_logs(b, &scratch, &target, err);
@@ -161,11 +160,11 @@ mt_code mt_build_run(const mt_build *build, mt_err *err)
                  mt_field_is_virtual_key(mt_schema_key(&build->collection->info.schema)),
                  .overlays = mt_deletes_empty(source_key->type)};
     mt_arena scratch = {0};
+    mt_pool *pool = mt_store_pool(build->store, build->site->pool);
     mt_code rc = b.virtual_key ? read_overlays(&b, &scratch, err)
-                               : mt_pool_run(build->site->pool, build->plan->copy_count,
-                                             copy_overlay, &b, err);
+                               : mt_pool_run(pool, build->plan->copy_count, copy_overlay, &b, err);
     if (!rc)
-        rc = mt_pool_run(build->site->pool, build->plan->step_count, build_segment, &b, err);
+        rc = mt_pool_run(pool, build->plan->step_count, build_segment, &b, err);
     mt_deletes_free(&b.overlays);
     mt_arena_release(&scratch);
     return rc;

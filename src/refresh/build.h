@@ -12,6 +12,7 @@ typedef struct {
     const mt_source *source;
     const mt_plan *plan;
     mt_progress *progress;
+    mt_store *store;
     /* Open the new footers and delete logs, so that damage fails the refresh. Pointless if a load
      * follows. */
     bool check_files;

@@ -5,22 +5,15 @@
 #include "refresh/damage.h"
 #include "refresh/mapping.h"
 #include "refresh/sample.h"
-#include "source/spec.h"
 
-static mt_code read_source(const mt_site *site, const char *source, const char *spec, bool mirror,
-                           bool explore, mt_arena *arena, mt_source *out, mt_err *err)
-{
-    const mt_format *format;
-    mt_source_request request = {.store = site->sources, .pool = site->pool, .mirror = mirror};
-    MT_TRY(mt_spec_format(spec, &format, err));
-    MT_TRY(mt_source_address(source, arena, &request.address, err));
-    return (explore ? format->explore : format->describe)(&request, arena, out, err);
-}
-
-mt_code mt_refresh_describe(const mt_site *site, const char *source, const char *spec,
+mt_code mt_refresh_describe(const mt_site *site, const mt_collection_record *collection,
                             mt_arena *arena, mt_source *out, mt_err *err)
 {
-    return read_source(site, source, spec, false, false, arena, out, err);
+    mt_source_request request;
+    MT_TRY(mt_site_open_source(site, collection, arena, &request, err));
+    mt_code rc = request.format->describe(&request, arena, out, err);
+    mt_store_close(request.store);
+    return rc;
 }
 
 static mt_code explore(mt_refresh *refresh, mt_err *err)
@@ -28,8 +21,9 @@ static mt_code explore(mt_refresh *refresh, mt_err *err)
     mt_collection_record *collection = &refresh->collection;
     mt_collection_info *info = &collection->info;
     mt_progress_phase(refresh->progress, refresh->load_follows ? 5 : 20, 1);
-    MT_TRY(read_source(refresh->site, info->source, collection->spec, info->mirror, true,
-                       &refresh->arena, &refresh->source, err));
+    MT_TRY(mt_site_open_source(refresh->site, collection, &refresh->arena, &refresh->request, err));
+    MT_TRY(refresh->request.format->explore(&refresh->request, &refresh->arena, &refresh->source,
+                                            err));
     if (info->mirror) {
         info->schema = mt_mapping_mirror(&refresh->source.schema);
         info->schema.name = info->name;
@@ -57,13 +51,24 @@ mt_code mt_refresh_prepare(mt_refresh *refresh, mt_err *err)
 
     mt_progress_phase(refresh->progress, refresh->load_follows ? 20 : 100,
                       plan->copy_count + plan->step_count);
-    mt_build build = {refresh->site, collection,        &refresh->source,
-                      plan,          refresh->progress, .check_files = !refresh->load_follows};
+    mt_build build = {refresh->site,
+                      collection,
+                      &refresh->source,
+                      plan,
+                      refresh->progress,
+                      .store = refresh->request.store,
+                      .check_files = !refresh->load_follows};
     MT_TRY(mt_build_run(&build, err));
     if (!plan->changes.added || refresh->site->on_demand)
         return MT_OK;
-    return mt_sample_row_sizes(refresh->site->sources, &refresh->source, &refresh->arena,
+    return mt_sample_row_sizes(refresh->request.store, &refresh->source, &refresh->arena,
                                collection, err);
+}
+
+void mt_refresh_end(mt_refresh *refresh)
+{
+    mt_store_close(refresh->request.store);
+    mt_arena_release(&refresh->arena);
 }
 
 /* A mirror's properties and index definitions are its source's. */
@@ -93,6 +98,7 @@ mt_code mt_refresh_publish(const mt_refresh *refresh, mt_txn *txn, uint64_t time
     record.info.spec = next->info.spec;
     record.info.updated = timestamp;
     record.spec = next->spec;
+    record.by_operator = next->by_operator;
     record.source_schema = next->source_schema;
     record.row_sizes = next->row_sizes;
     if (record.info.mirror)

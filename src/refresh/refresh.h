@@ -14,17 +14,20 @@ typedef struct {
      * of what will change. */
     mt_collection_record collection;
 
-    /* Set by mt_refresh_prepare. The caller releases the arena. */
+    /* Set by mt_refresh_prepare. */
     mt_arena arena;
+    mt_source_request request;
     mt_source source;
     mt_plan plan;
 } mt_refresh;
 
 /* Reads a source's schema and properties, and nothing more. */
-mt_code mt_refresh_describe(const mt_site *site, const char *source, const char *spec,
+mt_code mt_refresh_describe(const mt_site *site, const mt_collection_record *collection,
                             mt_arena *arena, mt_source *out, mt_err *err);
 
+/* End the refresh even after a failure. */
 mt_code mt_refresh_prepare(mt_refresh *refresh, mt_err *err);
+void mt_refresh_end(mt_refresh *refresh);
 
 /* Swaps the segments, source and spec, as part of the caller's transaction. */
 mt_code mt_refresh_publish(const mt_refresh *refresh, mt_txn *txn, uint64_t timestamp, mt_err *err);

@@ -45,8 +45,9 @@ static int compare_addresses(const void *a, const void *b)
 static bool is_kept(void *context, const char *address)
 {
     const keep_list *list = context;
-    return list->count &&
-           bsearch(&address, list->addresses, list->count, sizeof address, compare_addresses);
+    return !mt_is_own_address(address) ||
+           (list->count &&
+            bsearch(&address, list->addresses, list->count, sizeof address, compare_addresses));
 }
 
 static void finish(mt_store *data, const char *folder, keep_list *list, mt_code rc, mt_err *err)

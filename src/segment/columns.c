@@ -1,4 +1,3 @@
-/* Pinned columns form a list that only grows, at its head, so readers need no lock. */
 #include "segment/columns.h"
 
 #include <inttypes.h>
@@ -7,32 +6,26 @@
 #include "codec/key_stats.h"
 #include "model/column.h"
 #include "model/type.h"
+#include "segment/take.h"
 #include "store/path.h"
 
-enum { TASK_BYTES = 8 << 20, MAX_STATS_SIZE = 256 << 20 };
-
-typedef struct pin {
-    struct pin *next;
-    int64_t field_id;
-    mt_pinned pinned;
-    size_t charged;
-    bool essential;
-} pin;
+enum { MAX_STATS_SIZE = 256 << 20 };
 
 struct mt_columns {
     atomic_size_t references;
     mt_site *site;
+    mt_store *store;
     mt_arena arena;
     mt_fragment fragment;
     mt_resolver *resolver;
-    pin *_Atomic pins;
+    mt_pins *pins;
     atomic_bool stats_tried, stats_usable;
     mt_arena stats_arena;
     mt_key_stats stats;
 };
 
-mt_code mt_columns_open(mt_site *site, const mt_fragment *fragment, mt_arena *arena,
-                        mt_columns **out, mt_err *err)
+mt_code mt_columns_open(mt_site *site, mt_store *store, const mt_fragment *fragment,
+                        const mt_columns *same, mt_arena *arena, mt_columns **out, mt_err *err)
 {
     mt_columns *columns = calloc(1, sizeof *columns);
     if (!(*out = columns))
@@ -41,7 +34,10 @@ mt_code mt_columns_open(mt_site *site, const mt_fragment *fragment, mt_arena *ar
     columns->site = site;
     columns->fragment = *fragment;
     mt_arena_adopt(&columns->arena, arena);
-    return mt_resolver_open(site->sources, &columns->fragment, &columns->resolver, err);
+    columns->store = mt_store_share(store);
+    if (!(columns->pins = same ? mt_pins_share(same->pins) : mt_pins_new(site)))
+        return mt_out_of_memory(err);
+    return mt_resolver_open(store, &columns->fragment, &columns->resolver, err);
 }
 
 mt_columns *mt_columns_share(mt_columns *columns)
@@ -50,26 +46,13 @@ mt_columns *mt_columns_share(mt_columns *columns)
     return columns;
 }
 
-static void free_pin(mt_site *site, pin *p)
-{
-    if (p->essential)
-        mt_site_refund_essential(site, p->charged);
-    else
-        mt_budget_settle(&site->resident, p->charged, 0);
-    mt_column_free(&p->pinned.values);
-    mt_sketch_free(&p->pinned.sketch);
-    free(p);
-}
-
 void mt_columns_release(mt_columns *columns)
 {
     if (!columns || atomic_fetch_sub(&columns->references, 1) > 1)
         return;
-    for (pin *p = columns->pins, *next; p; p = next) {
-        next = p->next;
-        free_pin(columns->site, p);
-    }
+    mt_pins_release(columns->pins);
     mt_resolver_close(columns->resolver);
+    mt_store_close(columns->store);
     mt_arena_release(&columns->stats_arena);
     mt_arena_release(&columns->arena);
     free(columns);
@@ -85,16 +68,35 @@ mt_resolver *mt_columns_resolver(const mt_columns *columns)
     return columns->resolver;
 }
 
-const mt_pinned *mt_columns_pinned(mt_columns *columns, const mt_field *field)
+mt_pinned *mt_columns_pinned(const mt_columns *columns, const mt_field *field)
 {
-    for (const pin *p = columns->pins; p; p = p->next)
-        if (p->field_id == field->id)
-            return &p->pinned;
-    return NULL;
+    return mt_pins_find(columns->pins, field->id);
+}
+
+bool mt_columns_has_pinned(const mt_columns *columns, const mt_field *field)
+{
+    mt_pinned *pinned = mt_columns_pinned(columns, field);
+    bool found = pinned;
+    mt_pinned_release(pinned);
+    return found;
+}
+
+mt_code mt_columns_take(const mt_columns *columns, const mt_field *field, const uint32_t *rows,
+                        size_t count, mt_column *out, mt_err *err)
+{
+    mt_pinned *pinned = mt_columns_pinned(columns, field);
+    if (!pinned)
+        return mt_take_stored(columns->site, mt_store_pool(columns->store, columns->site->pool),
+                              columns->resolver, field, rows, count, out, err);
+    bool added = true;
+    for (size_t i = 0; added && i < count; i++)
+        added = mt_column_add_rows(out, &pinned->values, rows[i], 1);
+    mt_pinned_release(pinned);
+    return added ? MT_OK : mt_out_of_memory(err);
 }
 
 typedef struct {
-    mt_resolver *resolver;
+    const mt_columns *columns;
     const mt_field *field;
     mt_chunks chunks;
     size_t chunks_per_task;
@@ -112,7 +114,11 @@ static mt_code fill_window(void *context, size_t task, size_t lane, mt_err *err)
         &f->chunks.items[MT_MIN((task + 1) * f->chunks_per_task, f->chunks.count) - 1];
     size_t rows = last->first_row + last->rows - first->first_row;
     mt_column window = mt_column_window(&f->pinned->values, first->first_row, rows);
-    MT_TRY(mt_resolver_read(f->resolver, f->field, first->first_row, rows, &window, err));
+    mt_site_begin_task(f->columns->site, rows * window.width);
+    mt_code rc =
+        mt_resolver_read(f->columns->resolver, f->field, first->first_row, rows, &window, err);
+    mt_site_end_task(f->columns->site, rows * window.width);
+    MT_TRY(rc);
     mt_sketch_fill(&f->pinned->sketch, first->first_row, &window);
     return mt_progress_step(f->progress, 0, err);
 }
@@ -126,14 +132,21 @@ static mt_code fill(mt_columns *columns, const mt_field *field, mt_chunks chunks
         !mt_sketch_init(&pinned->sketch, field, rows))
         return mt_out_of_memory(err);
     if (values->layout != MT_LAYOUT_FIXED || field->nullable || chunks.count == 0) {
-        MT_TRY(mt_resolver_read(columns->resolver, field, 0, rows, values, err));
+        size_t window =
+            MT_MIN(rows * MT_MAX(values->width, sizeof(int64_t)), mt_site_task_size(columns->site));
+        mt_site_begin_task(columns->site, window);
+        mt_code rc = mt_resolver_read(columns->resolver, field, 0, rows, values, err);
+        mt_site_end_task(columns->site, window);
+        MT_TRY(rc);
         mt_sketch_fill(&pinned->sketch, 0, values);
         return MT_OK;
     }
     size_t chunk_bytes = rows / chunks.count * values->width;
-    filling f = {columns->resolver, field, chunks, TASK_BYTES / chunk_bytes + 1, pinned, progress};
-    MT_TRY(mt_pool_run(columns->site->pool, (chunks.count - 1) / f.chunks_per_task + 1, fill_window,
-                       &f, err));
+    filling f = {columns, field,
+                 chunks,  MT_MAX(mt_site_task_size(columns->site) / chunk_bytes, 1),
+                 pinned,  progress};
+    MT_TRY(mt_pool_run(mt_store_pool(columns->store, columns->site->pool),
+                       (chunks.count - 1) / f.chunks_per_task + 1, fill_window, &f, err));
     values->rows = rows;
     return MT_OK;
 }
@@ -145,43 +158,26 @@ static size_t estimate(const mt_field *field, mt_chunks chunks, size_t rows, siz
     if (width)
         return rows * width + mt_sketch_size(field, rows);
     for (const mt_chunk *c = chunks.items; c && c < chunks.items + chunks.count; c++)
-        stored +=
-            MT_MIN(mt_parquet_chunk_at(c->file, c->leaf, c->group).uncompressed_size, UINT32_MAX);
+        stored += mt_chunk_bytes(c);
     return MT_MAX(stored, rows * MT_MAX(row_size, sizeof(int64_t)));
 }
 
 mt_code mt_columns_pin(mt_columns *columns, const mt_field *field, size_t row_size, bool essential,
                        mt_progress *progress, mt_err *err)
 {
-    if (mt_columns_pinned(columns, field))
+    if (mt_columns_has_pinned(columns, field))
         return MT_OK;
-    mt_site *site = columns->site;
     mt_chunks chunks;
+    mt_pinned *pinned;
     MT_TRY(mt_resolver_chunks(columns->resolver, field, &chunks, err));
-    pin *p = calloc(1, sizeof *p);
-    if (!p)
-        return mt_out_of_memory(err);
-    *p = (pin){.field_id = field->id, .essential = essential};
-
-    size_t planned = estimate(field, chunks, columns->fragment.rows, row_size);
-    mt_code rc = essential ? mt_site_charge_essential(site, planned, err) : MT_OK;
-    bool admitted = essential ? !rc : mt_budget_reserve(&site->resident, planned);
-    p->charged = admitted ? planned : 0;
-    if (!admitted || (rc = fill(columns, field, chunks, &p->pinned, progress, err))) {
-        free_pin(site, p);
-        return rc;
-    }
-    if (p->pinned.values.layout != MT_LAYOUT_FIXED) {
-        p->charged = mt_column_memory(&p->pinned.values);
-        mt_budget_settle(&site->resident, planned, p->charged);
-        if (essential)
-            mt_budget_settle(&site->essential, planned, p->charged);
-    }
-    /* Two threads may have pinned the field at once. The spare copy is merely never found. */
-    p->next = columns->pins;
-    while (!atomic_compare_exchange_weak(&columns->pins, &p->next, p))
-        continue;
-    return MT_OK;
+    MT_TRY(mt_pins_reserve(columns->pins, field->id,
+                           estimate(field, chunks, columns->fragment.rows, row_size), essential,
+                           &pinned, err));
+    mt_code rc = pinned ? fill(columns, field, chunks, pinned, progress, err) : MT_OK;
+    if (pinned && !rc)
+        mt_pins_keep(pinned);
+    mt_pinned_release(pinned);
+    return rc;
 }
 
 static bool read_key_stats(mt_columns *columns, const mt_field *key, mt_arena *scratch)
@@ -197,7 +193,7 @@ static bool read_key_stats(mt_columns *columns, const mt_field *key, mt_arena *s
     for (size_t i = 0; i < paths.count; i++) {
         mt_bytes content;
         mt_err ignored;
-        if (mt_store_get(columns->site->sources, paths.items[i], MAX_STATS_SIZE, scratch, &content,
+        if (mt_store_get(columns->store, paths.items[i], MAX_STATS_SIZE, scratch, &content,
                          &ignored) ||
             mt_key_stats_add(&columns->stats, content, &columns->stats_arena, &ignored))
             return false;
@@ -212,9 +208,11 @@ void mt_columns_load_key_stats(mt_columns *columns, const mt_field *key)
     mt_arena scratch = {0};
     bool usable = read_key_stats(columns, key, &scratch);
     mt_arena_release(&scratch);
-    const mt_column *keys = &mt_columns_pinned(columns, key)->values;
+    mt_pinned *pinned = mt_columns_pinned(columns, key);
+    const mt_column *keys = &pinned->values;
     for (size_t row = 0; usable && row < keys->rows; row++)
         usable = mt_key_stats_admit(&columns->stats, mt_key_at(keys, row));
+    mt_pinned_release(pinned);
     if (!usable)
         mt_arena_release(&columns->stats_arena);
     columns->stats_usable = usable;

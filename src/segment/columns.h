@@ -3,21 +3,17 @@
 #pragma once
 
 #include "base/progress.h"
-#include "index/sketch.h"
+
 #include "model/key.h"
+#include "segment/pins.h"
 #include "segment/resolver.h"
-#include "segment/site.h"
 
 typedef struct mt_columns mt_columns;
 
-typedef struct {
-    mt_column values;
-    mt_sketch sketch;
-} mt_pinned;
-
-/* Takes over the arena, which holds the fragment's parts. */
-mt_code mt_columns_open(mt_site *site, const mt_fragment *fragment, mt_arena *arena,
-                        mt_columns **out, mt_err *err);
+/* Takes over the arena, which holds the fragment's parts, and shares the store. `same`, unless
+ * NULL, has the same fragment in another store; its pins are shared too. */
+mt_code mt_columns_open(mt_site *site, mt_store *store, const mt_fragment *fragment,
+                        const mt_columns *same, mt_arena *arena, mt_columns **out, mt_err *err);
 mt_columns *mt_columns_share(mt_columns *columns);
 void mt_columns_release(mt_columns *columns);
 
@@ -29,8 +25,13 @@ mt_resolver *mt_columns_resolver(const mt_columns *columns);
 mt_code mt_columns_pin(mt_columns *columns, const mt_field *field, size_t row_size, bool essential,
                        mt_progress *progress, mt_err *err);
 
-/* NULL unless the field is pinned. */
-const mt_pinned *mt_columns_pinned(mt_columns *columns, const mt_field *field);
+/* NULL unless the field is pinned; else release it with mt_pinned_release. */
+mt_pinned *mt_columns_pinned(const mt_columns *columns, const mt_field *field);
+bool mt_columns_has_pinned(const mt_columns *columns, const mt_field *field);
+
+/* Appends the listed rows, which ascend and may repeat. */
+mt_code mt_columns_take(const mt_columns *columns, const mt_field *field, const uint32_t *rows,
+                        size_t count, mt_column *out, mt_err *err);
 
 /* Reads the source's statistics of a pinned key column, once. They are used only if they admit
  * every key that is there, so missing or damaged ones mean "maybe". */

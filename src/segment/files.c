@@ -1,5 +1,6 @@
 #include "segment/files.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 
 #include "base/text.h"
@@ -40,6 +41,14 @@ mt_code mt_own_log_find(const mt_site *site, const char *address, mt_arena *aren
     return mt_store_stat(site->data, address, arena, &out->object, err)
                ? mt_wrap(err, "data directory")
                : MT_OK;
+}
+
+bool mt_is_own_address(const char *address)
+{
+#define NUMBER "+([0-9])"
+    static const char pattern[] = MT_COLLECTIONS_FOLDER
+        "/" NUMBER "/?(" NUMBER "/)?(_delta/?(" NUMBER ")|_metadata/?(manifest-" NUMBER ".avro))";
+    return fnmatch(pattern, address, FNM_EXTMATCH) == 0;
 }
 
 /* Where a manifest's relative log paths start. */

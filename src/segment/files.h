@@ -32,3 +32,6 @@ mt_code mt_segment_manifest_write(const mt_site *site, int64_t collection_id,
 mt_code mt_segment_manifest_read(const mt_site *site, int64_t collection_id,
                                  const mt_segment_record *segment, mt_arena *arena,
                                  mt_fragment *out, mt_err *err);
+
+/* True for the names that these functions give, and for their folders with a final slash. */
+bool mt_is_own_address(const char *address);

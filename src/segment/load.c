@@ -45,7 +45,9 @@ static mt_code open_segment(void *context, size_t index, size_t lane, mt_err *er
         l->previous ? bsearch(&record->id, l->previous->segments, l->previous->segment_count,
                               sizeof *before, compare_to_segment)
                     : NULL;
-    if (before && (*before)->manifest_version == record->manifest_version) {
+    /* With other credentials the rows in memory stay, but further reads use the new store. */
+    bool same_store = before && l->previous->store == l->version->store;
+    if (same_store && (*before)->manifest_version == record->manifest_version) {
         (*before)->references++;
         l->version->segments[index] = *before;
         return MT_OK;
@@ -62,8 +64,10 @@ static mt_code open_segment(void *context, size_t index, size_t lane, mt_err *er
     p->changed = true;
     MT_TRY(mt_segment_manifest_read(segment->site, l->collection->info.id, record, &p->arena,
                                     &p->fragment, err));
-    if (!before)
-        return mt_columns_open(segment->site, &p->fragment, &p->arena, &segment->columns, err);
+    if (!same_store)
+        return mt_columns_open(segment->site, l->version->store, &p->fragment,
+                               before ? (*before)->columns : NULL, &p->arena, &segment->columns,
+                               err);
     segment->columns = mt_columns_share((*before)->columns);
     return MT_OK;
 }
@@ -112,7 +116,9 @@ static mt_code pin_essential(const loader *l, mt_segment *segment, const mt_fiel
                              const mt_column **out, mt_err *err)
 {
     MT_TRY(mt_columns_pin(segment->columns, field, 0, true, l->progress, err));
-    *out = &mt_columns_pinned(segment->columns, field)->values;
+    mt_pinned *pinned = mt_columns_pinned(segment->columns, field);
+    *out = &pinned->values; /* An essential pin lasts as long as the columns. */
+    mt_pinned_release(pinned);
     return MT_OK;
 }
 
@@ -127,7 +133,7 @@ static mt_code apply_real_deletes(const loader *l, pending *p, mt_segment *segme
                                 .shared = &l->overlays};
     mt_code rc;
     if (!(rc = overlay_scope(l, p, &visibility.scope, err)) &&
-        !(rc = mt_visibility_open(&visibility, segment->site->sources, &p->fragment,
+        !(rc = mt_visibility_open(&visibility, l->version->store, &p->fragment,
                                   &l->collection->source_schema, false, err)))
         rc = mt_visibility_judge(&visibility, 0, segment->rows, segment->keys, segment->timestamps,
                                  segment->live, err);
@@ -186,6 +192,10 @@ static mt_code load(loader *l, mt_arena *scratch, mt_err *err)
 {
     mt_version *version = l->version;
     size_t count = l->contents->segment_count;
+    mt_source_request source;
+    MT_TRY(mt_site_open_source(version->site, l->collection, scratch, &source, err));
+    version->store = source.store;
+    version->readers = source.pool;
     version->schema = mt_schema_copy(&version->arena, &l->collection->info.schema);
     version->row_sizes = mt_pairs_copy(&version->arena, l->collection->row_sizes);
     version->segments = MT_NEW(&version->arena, mt_segment *, count);
@@ -203,7 +213,7 @@ static mt_code load(loader *l, mt_arena *scratch, mt_err *err)
         changed |= l->segments[i].changed;
     if (changed)
         MT_TRY(read_overlays(l, scratch, err));
-    return mt_pool_run(version->site->pool, count, judge_segment, l, err);
+    return mt_pool_run(version->readers, count, judge_segment, l, err);
 }
 
 mt_code mt_version_load(mt_site *site, const mt_collection_record *collection,

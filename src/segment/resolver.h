@@ -18,6 +18,14 @@ typedef struct {
     bool as_stored;         /* They need no conversion. */
 } mt_chunk;
 
+/* About what its row group takes once decoded. */
+static inline size_t mt_chunk_bytes(const mt_chunk *chunk)
+{
+    size_t stored = MT_MIN(
+        mt_parquet_chunk_at(chunk->file, chunk->leaf, chunk->group).uncompressed_size, UINT32_MAX);
+    return MT_MAX(stored, chunk->rows * mt_parquet_leaf_at(chunk->file, chunk->leaf)->width);
+}
+
 /* None, if the field was added after the fragment was written. */
 typedef struct {
     const mt_chunk *items;

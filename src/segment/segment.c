@@ -35,36 +35,56 @@ static mt_code add_virtual_keys(const mt_segment *segment, const uint32_t *rows,
     return MT_OK;
 }
 
-mt_code mt_segment_view(const mt_segment *segment, const mt_field *field, size_t first,
-                        size_t count, mt_column *scratch, mt_pinned *out, mt_err *err)
+static bool add_blank_rows(mt_column *column, size_t count)
 {
-    const mt_pinned *pinned = mt_columns_pinned(segment->columns, field);
-    if (pinned) {
-        *out = (mt_pinned){mt_column_slice(&pinned->values, first, count),
-                           mt_sketch_slice(&pinned->sketch, field->dim, first)};
+    bool added = true;
+    for (size_t i = 0; added && !column->width && i < count; i++)
+        added = mt_column_add(column, mt_text(""));
+    if (column->width && count) {
+        memset(column->data, 0, count * column->width);
+        column->rows = count;
+    }
+    return added;
+}
+
+mt_code mt_window_open(const mt_segment *segment, const mt_field *field, size_t first, size_t count,
+                       size_t unused, mt_window *out, mt_err *err)
+{
+    *out = (mt_window){.pinned = mt_columns_pinned(segment->columns, field)};
+    if (out->pinned) {
+        out->rows = (mt_pinned){mt_column_slice(&out->pinned->values, first, count),
+                                mt_sketch_slice(&out->pinned->sketch, field->dim, first)};
         return MT_OK;
     }
-    mt_column_clear(scratch);
+    mt_column *read = &out->read;
+    if (!mt_column_init(read, field) || !mt_column_reserve(read, count, 0) ||
+        !add_blank_rows(read, unused))
+        return mt_out_of_memory(err);
     if (mt_field_is_virtual_key(field))
-        MT_TRY(add_virtual_keys(segment, NULL, first, count, scratch, err));
+        MT_TRY(add_virtual_keys(segment, NULL, first, count, read, err));
     else
-        MT_TRY(mt_resolver_read(mt_columns_resolver(segment->columns), field, first, count, scratch,
-                                err));
-    *out = (mt_pinned){.values = mt_column_slice(scratch, 0, count)};
+        MT_TRY(mt_resolver_read(mt_columns_resolver(segment->columns), field, first + unused,
+                                count - unused, read, err));
+    out->rows.values = mt_column_slice(read, 0, count);
     return MT_OK;
+}
+
+void mt_window_close(mt_window *window)
+{
+    mt_pinned_release(window->pinned);
+    mt_column_free(&window->read);
+    *window = (mt_window){0};
+}
+
+bool mt_segment_streams(const mt_segment *segment, const mt_field *field)
+{
+    return !mt_field_is_virtual_key(field) && !mt_columns_has_pinned(segment->columns, field);
 }
 
 mt_code mt_segment_take(const mt_segment *segment, const mt_field *field, const uint32_t *rows,
                         size_t count, mt_column *out, mt_err *err)
 {
-    if (mt_field_is_virtual_key(field))
-        return add_virtual_keys(segment, rows, 0, count, out, err);
-    const mt_pinned *pinned = mt_columns_pinned(segment->columns, field);
-    if (!pinned)
-        return mt_resolver_take(mt_columns_resolver(segment->columns), field, rows, count, out,
-                                err);
-    for (size_t i = 0; i < count; i++)
-        if (!mt_column_add_rows(out, &pinned->values, rows[i], 1))
-            return mt_out_of_memory(err);
-    return MT_OK;
+    return mt_field_is_virtual_key(field)
+               ? add_virtual_keys(segment, rows, 0, count, out, err)
+               : mt_columns_take(segment->columns, field, rows, count, out, err);
 }

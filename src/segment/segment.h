@@ -32,10 +32,21 @@ static inline uint64_t mt_segment_time(const mt_segment *segment, size_t row)
 /* False if the key is certainly not in the segment. */
 bool mt_segment_may_hold(const mt_segment *segment, mt_key key);
 
-/* Gives rows of a field: borrowed where it is pinned, else read into `scratch`, which comes from
- * mt_column_init and can be used again. `first` is a multiple of 64. */
-mt_code mt_segment_view(const mt_segment *segment, const mt_field *field, size_t first,
-                        size_t count, mt_column *scratch, mt_pinned *out, mt_err *err);
+/* Rows of a field, borrowed where it is pinned and read from the source where not. */
+typedef struct {
+    mt_pinned rows;
+    mt_pinned *pinned;
+    mt_column read;
+} mt_window;
+
+/* `first` is a multiple of 64. The first `unused` rows of a vector field need not be read, and may
+ * hold anything. Close the window even after a failure. */
+mt_code mt_window_open(const mt_segment *segment, const mt_field *field, size_t first, size_t count,
+                       size_t unused, mt_window *out, mt_err *err);
+void mt_window_close(mt_window *window);
+
+/* True if a window on the field would read from the source. */
+bool mt_segment_streams(const mt_segment *segment, const mt_field *field);
 
 /* Appends the listed rows, which ascend and may repeat. */
 mt_code mt_segment_take(const mt_segment *segment, const mt_field *field, const uint32_t *rows,

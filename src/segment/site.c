@@ -1,18 +1,57 @@
 #include "segment/site.h"
 
-mt_code mt_site_charge_essential(mt_site *site, size_t bytes, mt_err *err)
+enum {
+    LEAST_WORKING = 64 << 20,
+    LARGEST_TASK = 8 << 20,
+    SMALLEST_TASK = 1 << 20,
+    /* A task holds its rows as stored and as decoded, and the allocator some more. */
+    TASK_OVERHEAD = 4,
+    TASKS_AT_ONCE = 8,
+};
+
+mt_site mt_site_with_memory(size_t memory)
 {
-    if (!mt_budget_reserve(&site->essential, bytes))
-        return mt_fail(err, MT_EMEMORY,
-                       "memory limit exceeded: keys, timestamps and visibility need more than the "
-                       "%zu bytes that --memory allows",
-                       site->essential.limit);
-    mt_budget_settle(&site->resident, 0, bytes);
-    return MT_OK;
+    size_t working = MT_MAX(memory / 4, MT_MIN(memory / 2, (size_t)LEAST_WORKING));
+    return (mt_site){.essential.limit = memory,
+                     .resident.limit = memory - working,
+                     .working.limit = working / TASK_OVERHEAD,
+                     .lock = PTHREAD_MUTEX_INITIALIZER,
+                     .task_ended = PTHREAD_COND_INITIALIZER};
 }
 
-void mt_site_refund_essential(mt_site *site, size_t bytes)
+size_t mt_site_task_size(const mt_site *site)
 {
-    mt_budget_settle(&site->essential, bytes, 0);
-    mt_budget_settle(&site->resident, bytes, 0);
+    size_t share = site->working.limit / TASKS_AT_ONCE;
+    return MT_MIN(MT_MAX(share, (size_t)SMALLEST_TASK), (size_t)LARGEST_TASK);
+}
+
+void mt_site_begin_task(mt_site *site, size_t bytes)
+{
+    if (bytes == 0)
+        return;
+    pthread_mutex_lock(&site->lock);
+    while (site->working.used && site->working.used + bytes > site->working.limit)
+        pthread_cond_wait(&site->task_ended, &site->lock);
+    site->working.used += bytes;
+    pthread_mutex_unlock(&site->lock);
+}
+
+void mt_site_end_task(mt_site *site, size_t bytes)
+{
+    if (bytes == 0)
+        return;
+    pthread_mutex_lock(&site->lock);
+    site->working.used -= bytes;
+    pthread_cond_broadcast(&site->task_ended);
+    pthread_mutex_unlock(&site->lock);
+}
+
+mt_code mt_site_open_source(const mt_site *site, const mt_collection_record *collection,
+                            mt_arena *arena, mt_source_request *out, mt_err *err)
+{
+    mt_origin origin = {collection->info.source, collection->spec,
+                        collection->by_operator ? MT_FROM_OPERATOR : MT_FROM_CLIENT};
+    MT_TRY(mt_origin_open(origin, site->access, site->pool, arena, out, err));
+    out->mirror = collection->info.mirror;
+    return MT_OK;
 }

@@ -1,20 +1,39 @@
-/* What every segment of one engine shares. */
+/* What every segment of one engine shares, and how they divide its memory. */
 #pragma once
 
+#include <pthread.h>
+
 #include "base/memory.h"
-#include "base/pool.h"
-#include "store/store.h"
+#include "catalog/records.h"
+#include "source/spec.h"
 
 typedef struct {
-    mt_store *sources;
+    mt_access *access;
     mt_store *data; /* The data directory. */
     mt_pool *pool;
+    bool on_demand; /* Loading keeps only what is essential. */
+
     /* A load fails if keys, timestamps and visibility do not fit `essential`. Other columns stay
-     * in memory while everything together fits `resident`, and are read on demand otherwise. */
-    mt_budget essential, resident;
-    bool on_demand; /* Loading keeps no other column. */
+     * in memory while everything together fits `resident`, and are read on demand otherwise, by
+     * tasks that share `working`. */
+    mt_budget essential, resident, working;
+    atomic_bool wants_memory; /* A column did not fit, or had to go. */
+    atomic_bool freed_memory;
+
+    pthread_mutex_t lock; /* Guards every list of pins, and the wait for working memory. */
+    pthread_cond_t task_ended;
+    struct mt_pin *newest_pin;
 } mt_site;
 
-/* Charges or refunds memory that a load cannot do without. */
-mt_code mt_site_charge_essential(mt_site *site, size_t bytes, mt_err *err);
-void mt_site_refund_essential(mt_site *site, size_t bytes);
+mt_site mt_site_with_memory(size_t memory);
+
+/* The bytes of rows that one task should read from the source. */
+size_t mt_site_task_size(const mt_site *site);
+
+/* Around a task that reads so many bytes of rows. It waits until they fit, or it is alone. */
+void mt_site_begin_task(mt_site *site, size_t bytes);
+void mt_site_end_task(mt_site *site, size_t bytes);
+
+/* Opens the collection's source. The caller closes out->store. */
+mt_code mt_site_open_source(const mt_site *site, const mt_collection_record *collection,
+                            mt_arena *arena, mt_source_request *out, mt_err *err);

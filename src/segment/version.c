@@ -21,6 +21,7 @@ void mt_version_release(mt_version *version)
         return;
     for (size_t i = 0; i < version->segment_count; i++)
         mt_segment_release(version->segments[i]);
+    mt_store_close(version->store);
     mt_arena_release(&version->arena);
     free(version);
 }
@@ -32,13 +33,13 @@ typedef struct {
     mt_progress *progress;
 } pinning;
 
-static size_t row_size(const mt_version *version, const mt_field *field)
+size_t mt_version_row_size(const mt_version *version, const mt_field *field)
 {
     char id[24];
     snprintf(id, sizeof id, "%" PRId64, field->id);
     uint64_t size;
     if (mt_parse_uint64(mt_pairs_get(version->row_sizes, id), &size))
-        return size;
+        return MT_MAX(size, 1);
     return MT_MAX(mt_type_width(field->type, field->dim), 1);
 }
 
@@ -58,8 +59,8 @@ mt_code mt_version_pin(const mt_version *version, const mt_field *fields, size_t
                        mt_progress *progress, mt_err *err)
 {
     for (size_t i = 0; i < count; i++) {
-        pinning p = {version, &fields[i], row_size(version, &fields[i]), progress};
-        MT_TRY(mt_pool_run(version->site->pool, version->segment_count, pin_segment, &p, err));
+        pinning p = {version, &fields[i], mt_version_row_size(version, &fields[i]), progress};
+        MT_TRY(mt_pool_run(version->readers, version->segment_count, pin_segment, &p, err));
     }
     return MT_OK;
 }
@@ -69,7 +70,8 @@ static int compare_sizes(const void *a, const void *b, void *version)
     /* Vectors first: every search reads all of them, but only the hits of the other fields. */
     const mt_field *x = a, *y = b;
     int order = MT_ORDER(mt_type_is_vector(y->type), mt_type_is_vector(x->type));
-    return order ? order : MT_ORDER(row_size(version, x), row_size(version, y));
+    return order ? order
+                 : MT_ORDER(mt_version_row_size(version, x), mt_version_row_size(version, y));
 }
 
 mt_code mt_version_warm(const mt_version *version, mt_progress *progress, mt_err *err)
@@ -87,7 +89,7 @@ mt_code mt_version_warm(const mt_version *version, mt_progress *progress, mt_err
     for (size_t i = 0; i < version->segment_count; i++)
         rows += version->segments[i]->rows;
     for (size_t i = 0; i < count; i++)
-        bytes += rows * row_size(version, &fields[i]);
+        bytes += rows * mt_version_row_size(version, &fields[i]);
     mt_progress_phase(progress, 100, bytes);
 
     mt_code rc = MT_OK;

@@ -8,6 +8,8 @@
 typedef struct {
     atomic_size_t references;
     mt_site *site;
+    mt_store *store;
+    mt_pool *readers; /* For tasks that read from the store. */
     mt_arena arena;
     int64_t collection_id;
     uint64_t session; /* Names the version to iterators; its owner sets it before sharing it. */
@@ -24,6 +26,9 @@ typedef struct {
 mt_code mt_version_load(mt_site *site, const mt_collection_record *collection,
                         const mt_contents *contents, const mt_version *previous,
                         mt_progress *progress, mt_version **out, mt_err *err);
+
+/* The bytes in a value of the field, as sampled where they vary; at least 1. */
+size_t mt_version_row_size(const mt_version *version, const mt_field *field);
 
 /* Keeps these fields in memory, as far as the budget allows. */
 mt_code mt_version_pin(const mt_version *version, const mt_field *fields, size_t count,

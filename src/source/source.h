@@ -4,6 +4,7 @@
 
 #include "base/pool.h"
 #include "codec/manifest.h"
+#include "mtable/info.h"
 
 /* A segment's offsets and virtual keys have 32 bits for the row. */
 #define MT_MAX_FRAGMENT_ROWS UINT32_MAX
@@ -50,6 +51,7 @@ typedef struct {
 } mt_source;
 
 typedef struct {
+    const struct mt_format *format;
     mt_store *store;
     mt_pool *pool;
     const char *address;
@@ -57,7 +59,7 @@ typedef struct {
 } mt_source_request;
 
 /* Results live in the arena. */
-typedef struct {
+typedef struct mt_format {
     const char *name;
     /* Reads no more than the schema needs. */
     mt_code (*describe)(const mt_source_request *, mt_arena *, mt_source *out, mt_err *);
@@ -65,6 +67,8 @@ typedef struct {
     mt_code (*explore)(const mt_source_request *, mt_arena *, mt_source *out, mt_err *);
     /* The folder that holds all of the source's files. */
     mt_code (*root)(mt_store *, const char *address, mt_arena *, const char **out, mt_err *);
+    /* The sources under the folder that the request names. */
+    mt_code (*list)(const mt_source_request *, mt_arena *, mt_snapshot_list *out, mt_err *);
 } mt_format;
 
 extern const mt_format mt_milvus_table_format;

@@ -1,98 +1,132 @@
 #include "source/spec.h"
 
-#include <limits.h>
-#include <unistd.h>
+#include <strings.h>
 
 #include "base/json.h"
 #include "base/text.h"
-#include "store/file.h"
+
+#include "store/extfs.h"
 #include "store/path.h"
 
 enum { MAX_SPEC_SIZE = 1 << 20 };
 
 static const mt_format *const formats[] = {&mt_milvus_table_format};
+static const char *const known_keys[] = {"format", "extfs", "columns", "snapshot_id"};
 
-static mt_code parse(const char *spec, json_object **out, mt_err *err)
+typedef struct {
+    const mt_format *format;
+    mt_pairs extfs;
+    const char *shown;
+} parsed_spec;
+
+/* Milvus's default is parquet; the operator's is a snapshot. */
+static mt_code choose_format(json_object *format, mt_author author, const mt_format **out,
+                             mt_err *err)
 {
-    if (strlen(spec) > MAX_SPEC_SIZE)
-        return mt_fail(err, MT_ETOOLARGE, "external_spec is longer than 1 MiB");
-    MT_TRY(mt_json_parse_argument(mt_text(spec), "external_spec", out, err));
-    json_object *extfs = json_object_object_get(*out, "extfs");
-    if (json_object_is_type(*out, json_type_object) &&
-        (!extfs || json_object_is_type(extfs, json_type_object)))
-        return MT_OK;
-    json_object_put(*out);
-    return mt_fail(err, MT_EPARAM, "external_spec%s is not a JSON object", extfs ? "'s extfs" : "");
+    mt_bytes name =
+        format ? mt_json_text(format)
+               : mt_text(author == MT_FROM_OPERATOR ? mt_milvus_table_format.name : "parquet");
+    for (size_t i = 0; i < MT_COUNT(formats); i++)
+        if (mt_bytes_equal(name, mt_text((*out = formats[i])->name)))
+            return MT_OK;
+    return mt_fail(err, MT_EPARAM,
+                   "the external format \"%.*s\" is not supported; for a Milvus snapshot, "
+                   "external_spec is " MT_MIRROR_SPEC,
+                   MT_QUOTE(name));
 }
 
-mt_code mt_spec_format(const char *spec, const mt_format **out, mt_err *err)
+static void hide(json_object *object, const char *key, mt_arena *arena)
 {
+    arena->failed |= json_object_object_add(object, key, json_object_new_string("***")) != 0;
+}
+
+/* Takes the values out, and leaves the object as it may be shown. */
+static mt_code take_extfs(json_object *extfs, mt_arena *arena, mt_pairs *out, mt_err *err)
+{
+    if (!json_object_is_type(extfs, json_type_object))
+        return mt_fail(err, MT_EPARAM, "external_spec's extfs is not a JSON object");
+    mt_pair *items = MT_NEW(arena, mt_pair, (size_t)json_object_object_length(extfs));
+    if (!(out->items = items))
+        return mt_out_of_memory(err);
+    json_object_iter member;
+    json_object_object_foreachC (extfs, member) {
+        mt_bytes text = mt_json_text(member.val);
+        if (!text.data || memchr(text.data, '\0', text.size))
+            return mt_fail(err, MT_EPARAM, "every value in extfs must be a string, as \"true\" is");
+        mt_pair pair = items[out->count++] =
+            (mt_pair){mt_arena_string(arena, member.key), mt_arena_text(arena, text)};
+        MT_TRY(mt_arena_check(arena, err));
+        if (text.size && (mt_extfs_is_secret(pair.key) ||
+                          (strstr(pair.key, "endpoint") && strpbrk(pair.value, "@?"))))
+            hide(extfs, pair.key, arena);
+    }
+    return MT_OK;
+}
+
+/* Milvus ignores other keys. Their values are hidden, as one may be a misplaced secret. */
+static mt_code take_members(json_object *root, mt_origin origin, mt_arena *arena, parsed_spec *out,
+                            mt_err *err)
+{
+    if (!json_object_is_type(root, json_type_object))
+        return mt_fail(err, MT_EPARAM, "external_spec is not a JSON object");
+    bool verbatim = true;
+    json_object_iter member;
+    json_object_object_foreachC (root, member) {
+        bool known = mt_names_contain((mt_names){known_keys, MT_COUNT(known_keys)}, member.key);
+        for (size_t i = 0; !known && i < MT_COUNT(known_keys); i++)
+            if (strcasecmp(member.key, known_keys[i]) == 0)
+                return mt_fail(err, MT_EPARAM, "external_spec's key %s must be in lower case",
+                               known_keys[i]);
+        verbatim &= known && strcmp(member.key, "extfs") != 0;
+        if (!known)
+            hide(root, member.key, arena);
+    }
+    json_object *extfs = json_object_object_get(root, "extfs");
+    if (extfs)
+        MT_TRY(take_extfs(extfs, arena, &out->extfs, err));
+    MT_TRY(choose_format(json_object_object_get(root, "format"), origin.author, &out->format, err));
+    const char *text = verbatim ? origin.spec : mt_json_print(root);
+    out->shown = mt_arena_string(arena, text);
+    return text ? mt_arena_check(arena, err) : mt_out_of_memory(err);
+}
+
+static mt_code parse(mt_origin origin, mt_arena *arena, parsed_spec *out, mt_err *err)
+{
+    if (mt_is_blank(origin.source) || mt_is_blank(origin.spec))
+        return mt_fail(err, MT_EPARAM,
+                       "external_source and external_spec must both be set: mtable serves only "
+                       "external collections");
+    if (strlen(origin.spec) > MAX_SPEC_SIZE)
+        return mt_fail(err, MT_ETOOLARGE, "external_spec is longer than 1 MiB");
     json_object *root;
-    MT_TRY(parse(spec, &root, err));
-    json_object *format = json_object_object_get(root, "format");
-    mt_bytes name = format ? mt_json_text(format) : mt_text("parquet");
-    *out = NULL;
-    for (size_t i = 0; i < MT_COUNT(formats); i++)
-        if (mt_bytes_equal(name, mt_text(formats[i]->name)))
-            *out = formats[i];
-    mt_code rc = *out ? MT_OK
-                      : mt_fail(err, MT_EPARAM,
-                                "the external format \"%.*s\" is not supported; for a Milvus "
-                                "snapshot, external_spec is " MT_MIRROR_SPEC,
-                                MT_QUOTE(name));
+    MT_TRY(mt_json_parse_argument(mt_text(origin.spec), "external_spec", &root, err));
+    *out = (parsed_spec){0};
+    mt_code rc = take_members(root, origin, arena, out, err);
     json_object_put(root);
     return rc;
 }
 
-static mt_code redact(const char *spec, mt_arena *arena, const char **out, mt_err *err)
+mt_code mt_origin_check(mt_origin origin, mt_arena *arena, const char **shown_source,
+                        const char **shown_spec, mt_err *err)
 {
-    static const char *const secrets[] = {"access_key_id", "access_key_value", "ssl_ca_cert",
-                                          "external_id"};
-    json_object *root;
-    MT_TRY(parse(spec, &root, err));
-    json_object *extfs = json_object_object_get(root, "extfs");
-    bool failed = false;
-    for (size_t i = 0; i < MT_COUNT(secrets); i++) {
-        json_object *secret = json_object_object_get(extfs, secrets[i]);
-        if (secret && !mt_is_blank(json_object_get_string(secret)))
-            failed |= json_object_object_add(extfs, secrets[i], json_object_new_string("***")) != 0;
-    }
-    const char *text = extfs ? mt_json_print(root) : spec;
-    *out = text && !failed ? mt_arena_string(arena, text) : NULL;
-    json_object_put(root);
-    return *out ? MT_OK : mt_out_of_memory(err);
+    parsed_spec spec;
+    mt_place place;
+    MT_TRY(parse(origin, arena, &spec, err));
+    MT_TRY(mt_place_parse(origin.source, spec.extfs, origin.author, arena, &place, err));
+    *shown_source = mt_path_after_scheme(origin.source) ? origin.source : place.address;
+    *shown_spec = spec.shown;
+    return MT_OK;
 }
 
-mt_code mt_source_address(const char *source, mt_arena *arena, const char **out, mt_err *err)
+mt_code mt_origin_open(mt_origin origin, mt_access *access, mt_pool *processors, mt_arena *arena,
+                       mt_source_request *out, mt_err *err)
 {
-    const char *rest = mt_path_after_scheme(source);
-    if (rest && !mt_starts_with(source, "file:///"))
-        return mt_fail(
-            err, MT_EPARAM,
-            "sources at %.*s are not allowed: mtable reads snapshots by local path or file:/// URL",
-            (int)MT_MIN(rest - source, 40), source);
-    const char *path = rest ? rest : source;
-    char working[PATH_MAX] = "";
-    if (*path == '\0' || strlen(path) >= PATH_MAX)
-        return mt_fail(err, MT_EPARAM, "the source's path is %s", *path ? "too long" : "empty");
-    if (*path != '/' && !getcwd(working, sizeof working))
-        return mt_file_error("the working directory", err);
-    /* ".." stays: after a link it does not lead where the text suggests. */
-    *out = mt_arena_format(arena, "%s%s%s", working, *working ? "/" : "", path);
-    return mt_arena_check(arena, err);
-}
-
-mt_code mt_source_check(const char *source, const char *spec, mt_arena *arena,
-                        const char **shown_source, const char **shown_spec, mt_err *err)
-{
-    if (mt_is_blank(source) || mt_is_blank(spec))
-        return mt_fail(err, MT_EPARAM,
-                       "external_source and external_spec must both be set: mtable serves only "
-                       "external collections");
-    const mt_format *format;
-    MT_TRY(mt_spec_format(spec, &format, err));
-    MT_TRY(mt_source_address(source, arena, shown_source, err));
-    if (mt_path_after_scheme(source))
-        *shown_source = source;
-    return redact(spec, arena, shown_spec, err);
+    parsed_spec spec;
+    *out = (mt_source_request){0};
+    MT_TRY(parse(origin, arena, &spec, err));
+    MT_TRY(mt_access_open_source(access, origin.source, spec.extfs, origin.author, arena,
+                                 &out->address, &out->store, err));
+    out->format = spec.format;
+    out->pool = mt_store_pool(out->store, processors);
+    return MT_OK;
 }

@@ -1,18 +1,23 @@
-/* A collection's external_source and external_spec. */
+/* A collection's external_source and external_spec. Errors never quote them, since they may hold
+ * secrets. */
 #pragma once
 
 #include "source/source.h"
+#include "store/access.h"
 
 /* The spec of a source that comes without one. */
 #define MT_MIRROR_SPEC "{\"format\":\"milvus-table\"}"
 
-/* Checks the spec and finds its format. Errors never quote it, since it may hold secrets. */
-mt_code mt_spec_format(const char *spec, const mt_format **out, mt_err *err);
+typedef struct {
+    const char *source, *spec;
+    mt_author author;
+} mt_origin;
 
 /* Checks the form of a source and its spec, and gives them as replies and job records show them:
  * a relative path made absolute, and secrets replaced by "***". */
-mt_code mt_source_check(const char *source, const char *spec, mt_arena *arena,
-                        const char **shown_source, const char **shown_spec, mt_err *err);
+mt_code mt_origin_check(mt_origin origin, mt_arena *arena, const char **shown_source,
+                        const char **shown_spec, mt_err *err);
 
-/* Checks a source and gives the address that stores take: an absolute path. */
-mt_code mt_source_address(const char *source, mt_arena *arena, const char **out, mt_err *err);
+/* Sets the request's store, address, format and pool. The caller closes the store. */
+mt_code mt_origin_open(mt_origin origin, mt_access *access, mt_pool *processors, mt_arena *arena,
+                       mt_source_request *out, mt_err *err);

@@ -29,9 +29,10 @@ static mt_code locate(const mt_store *store, const char *address, char out[PATH_
     return join(((const folder_store *)store)->root, address, out, err);
 }
 
-static mt_code folder_stat(mt_store *store, const char *address, mt_arena *arena, mt_object *out,
-                           mt_err *err)
+static mt_code folder_stat(mt_store *store, const char *address, mt_range ahead, mt_arena *arena,
+                           mt_object *out, mt_err *err)
 {
+    (void)ahead;
     char path[PATH_MAX];
     MT_TRY(locate(store, address, path, err));
     return mt_file_stat(path, address, arena, out, err);
@@ -72,7 +73,7 @@ static mt_code folder_put(mt_store *store, const char *address, mt_bytes content
 static mt_code folder_sweep(mt_store *store, const char *folder, bool (*keep)(void *, const char *),
                             void *context, mt_err *err)
 {
-    char path[PATH_MAX], address[PATH_MAX];
+    char path[PATH_MAX], address[PATH_MAX], offered[PATH_MAX];
     MT_TRY(locate(store, folder, path, err));
     DIR *listing = opendir(path);
     if (!listing)
@@ -84,7 +85,9 @@ static mt_code folder_sweep(mt_store *store, const char *folder, bool (*keep)(vo
             continue;
         bool failed = fstatat(dirfd(listing), entry->d_name, &status, AT_SYMLINK_NOFOLLOW);
         if (!failed && S_ISDIR(status.st_mode))
-            rc = folder_sweep(store, address, keep, context, err);
+            rc = join(address, "", offered, err) || keep(context, offered)
+                     ? MT_OK
+                     : folder_sweep(store, address, keep, context, err);
         else if (failed || (!keep(context, address) && unlinkat(dirfd(listing), entry->d_name, 0)))
             rc = mt_file_error(address, err);
     }

@@ -1,8 +1,11 @@
 /* Sources on local disk. Every access resolves its path again, so a link made later leads nowhere
  * new. */
+#include <dirent.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "base/text.h"
 #include "store/file.h"
@@ -53,9 +56,10 @@ static mt_code admit(const local_store *local, const char *address, char path[PA
                    root_length ? root_length : 1, path);
 }
 
-static mt_code local_stat(mt_store *store, const char *address, mt_arena *arena, mt_object *out,
-                          mt_err *err)
+static mt_code local_stat(mt_store *store, const char *address, mt_range ahead, mt_arena *arena,
+                          mt_object *out, mt_err *err)
 {
+    (void)ahead;
     char path[PATH_MAX];
     MT_TRY(admit((local_store *)store, address, path, err));
     return mt_file_stat(path, address, arena, out, err);
@@ -79,6 +83,39 @@ static mt_code local_resolve(mt_store *store, const char *address, mt_arena *are
     return mt_arena_check(arena, err);
 }
 
+/* A link is listed as a file, so that a walk never goes in circles. */
+static mt_code local_list(mt_store *store, const char *folder, mt_arena *arena, mt_listing *out,
+                          mt_err *err)
+{
+    char path[PATH_MAX];
+    MT_TRY(admit((local_store *)store, folder, path, err));
+    DIR *listing = opendir(path);
+    if (!listing)
+        return mt_file_error(folder, err);
+    mt_code rc = MT_OK;
+    for (const struct dirent *entry; !rc && (entry = readdir(listing));) {
+        struct stat status;
+        if (entry->d_name[0] != '.' &&
+            fstatat(dirfd(listing), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0)
+            rc = mt_listing_add(out, mt_text(entry->d_name), S_ISDIR(status.st_mode), arena, err);
+    }
+    closedir(listing);
+    return rc;
+}
+
+mt_code mt_local_store_allow(mt_store *store, const char *folder, mt_err *err)
+{
+    local_store *local = (local_store *)store;
+    const char **allowed =
+        mt_arena_grow(&local->arena, local->allowed, local->allowed_count, sizeof *allowed);
+    if (!allowed)
+        return mt_out_of_memory(err);
+    local->allowed = allowed;
+    MT_TRY(local_resolve(store, folder, &local->arena, &allowed[local->allowed_count], err));
+    local->allowed_count++;
+    return MT_OK;
+}
+
 static void local_close(mt_store *store)
 {
     mt_arena_release(&((local_store *)store)->arena);
@@ -87,18 +124,19 @@ static void local_close(mt_store *store)
 
 mt_code mt_local_store_open(mt_names allowed, mt_store **out, mt_err *err)
 {
-    static const struct mt_store_ops ops = {
-        .stat = local_stat, .read = local_read, .resolve = local_resolve, .close = local_close};
+    static const struct mt_store_ops ops = {.stat = local_stat,
+                                            .read = local_read,
+                                            .resolve = local_resolve,
+                                            .list = local_list,
+                                            .close = local_close};
     *out = NULL;
     local_store *local = calloc(1, sizeof *local);
     if (!local)
         return mt_out_of_memory(err);
     local->store.ops = &ops;
-    local->allowed = MT_NEW(&local->arena, const char *, allowed.count);
-    local->allowed_count = allowed.count;
-    mt_code rc = local->allowed ? MT_OK : mt_out_of_memory(err);
+    mt_code rc = MT_OK;
     for (size_t i = 0; !rc && i < allowed.count; i++)
-        rc = local_resolve(&local->store, allowed.items[i], &local->arena, &local->allowed[i], err);
+        rc = mt_local_store_allow(&local->store, allowed.items[i], err);
     if (rc)
         local_close(&local->store);
     else

@@ -37,9 +37,10 @@ static void unlink_entry(entry **link)
     free(gone);
 }
 
-static mt_code memory_stat(mt_store *store, const char *address, mt_arena *arena, mt_object *out,
-                           mt_err *err)
+static mt_code memory_stat(mt_store *store, const char *address, mt_range ahead, mt_arena *arena,
+                           mt_object *out, mt_err *err)
 {
+    (void)ahead;
     memory_store *memory = (memory_store *)store;
     pthread_mutex_lock(&memory->lock);
     const entry *found = *find(memory, address);

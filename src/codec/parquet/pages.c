@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <zlib.h>
 
-enum { USUAL_HEADER_SIZE = 256 };
+enum { USUAL_HEADER_SIZE = 256, MAX_BATCH_CHUNKS = 256 };
 
 /* A header as the file gives it. A missing number is negative. */
 typedef struct {
@@ -27,20 +27,43 @@ void mt_parquet_pages_free(mt_parquet_pages *pages)
     mt_buffer_free(&pages->window);
 }
 
-/* Where a read from start should stop: at the end of a chunk if it can, so no page is split. */
-static uint64_t plan_read(const mt_parquet_pages *pages, uint64_t start)
+static mt_range chunk_range(const mt_parquet_pages *pages, size_t group)
 {
-    uint64_t limit = start + MT_PARQUET_READ_SIZE, end = pages->chunk_end;
-    if (end >= limit)
-        return limit;
-    for (size_t group = pages->group + 1; group < pages->end_group; group++) {
-        const mt_parquet_extent *next = mt_parquet_extent_at(pages->file, pages->leaf, group);
-        if (next->offset < end || next->offset - end > MT_PARQUET_READ_GAP ||
-            next->offset + next->stored_size > limit)
+    const mt_parquet_extent *extent = mt_parquet_extent_at(pages->file, pages->leaf, group);
+    return (mt_range){extent->offset, extent->stored_size};
+}
+
+/* Whole chunks are the unit of reading, so that a cache finds them whichever rows are asked for. */
+static mt_code read_batch(mt_parquet_pages *pages, mt_err *err)
+{
+    mt_range ranges[MAX_BATCH_CHUNKS];
+    size_t count = 0, size = 0;
+    for (; count < MAX_BATCH_CHUNKS && pages->group + count < pages->end_group; count++) {
+        ranges[count] = chunk_range(pages, pages->group + count);
+        if (size + ranges[count].size > MT_PARQUET_READ_SIZE)
             break;
-        end = next->offset + next->stored_size;
+        size += ranges[count].size;
     }
-    return end;
+    pages->window.size = 0;
+    void *room = mt_buffer_extend(&pages->window, size);
+    if (!room)
+        return mt_out_of_memory(err);
+    MT_TRY(
+        mt_store_read_ranges(pages->file->store, &pages->file->object, ranges, count, room, err));
+    pages->batch_first = pages->group;
+    pages->batch_end = pages->group + count;
+    return MT_OK;
+}
+
+static mt_code peek_in_batch(mt_parquet_pages *pages, mt_bytes *out, mt_err *err)
+{
+    if (pages->group >= pages->batch_end)
+        MT_TRY(read_batch(pages, err));
+    size_t end = 0, left = pages->chunk_end - pages->position;
+    for (size_t group = pages->batch_first; group <= pages->group; group++)
+        end += chunk_range(pages, group).size;
+    *out = (mt_bytes){pages->window.data + end - left, left};
+    return MT_OK;
 }
 
 /* Starts the window at the position, keeping what it already holds from there on. */
@@ -52,7 +75,9 @@ static mt_code slide_window(mt_parquet_pages *pages, size_t kept, size_t size, m
     window->size = kept;
     pages->window_start = pages->position;
     uint64_t start = pages->position + kept;
-    size_t more = MT_MAX(plan_read(pages, start), pages->position + size) - start;
+    size_t more =
+        MT_MAX(MT_MIN(start + MT_PARQUET_READ_SIZE, pages->chunk_end), pages->position + size) -
+        start;
     void *room = mt_buffer_extend(window, more);
     if (!room)
         return mt_out_of_memory(err);
@@ -67,6 +92,11 @@ static mt_code peek(mt_parquet_pages *pages, size_t size, mt_bytes *out, mt_err 
         *out = (mt_bytes){pages->file->content.data + pages->position, chunk_left};
         return MT_OK;
     }
+    mt_range chunk = chunk_range(pages, pages->group);
+    if (chunk.size <= MT_PARQUET_READ_SIZE)
+        return peek_in_batch(pages, out, err);
+    if (pages->position == chunk.offset)
+        pages->window.size = 0;
     uint64_t window_end = pages->window_start + pages->window.size;
     bool inside = pages->position >= pages->window_start && pages->position <= window_end;
     size_t held = inside ? window_end - pages->position : 0;

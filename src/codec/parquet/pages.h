@@ -4,12 +4,8 @@
 #include "codec/compression.h"
 #include "codec/parquet/file.h"
 
-enum {
-    /* A read is no larger, unless one page is. */
-    MT_PARQUET_READ_SIZE = 4 << 20,
-    /* Chunks this close are read together. Arrow 17 puts metadata after each, bounds included. */
-    MT_PARQUET_READ_GAP = 16 << 10,
-};
+/* A read is no larger, unless one page is. */
+enum { MT_PARQUET_READ_SIZE = 8 << 20 };
 
 typedef struct {
     int32_t type, encoding;
@@ -27,7 +23,9 @@ typedef struct {
     size_t leaf, end_group;
     size_t group;
     uint64_t position, chunk_end;
+    /* The window holds the whole chunks of a batch of groups, or part of one large chunk. */
     mt_buffer window;
+    size_t batch_first, batch_end;
     uint64_t window_start;
 } mt_parquet_pages;
 

@@ -10,6 +10,7 @@
 #include "model/schema.h"
 #include "model/schema_json.h"
 #include "model/type.h"
+#include "source/milvus/find.h"
 
 /* Both IDs and pointers, which start with an ID. */
 static int compare_ids(const void *a, const void *b)
@@ -198,5 +199,23 @@ mt_code mt_snapshot_decode(mt_bytes content, mt_arena *arena, mt_snapshot *out, 
     if (!rc)
         rc = read_snapshot(root, arena, out, err);
     json_object_put(root);
+    return rc;
+}
+
+mt_code mt_snapshot_read(const mt_source_request *request, mt_arena *arena, mt_snapshot *out,
+                         mt_err *err)
+{
+    enum { MAX_METADATA_SIZE = 256 << 20 };
+    if (!mt_is_metadata_address(request->address)) {
+        mt_snapshots_suggest(request, err);
+        return mt_failure_code(err);
+    }
+    mt_arena scratch = {0};
+    mt_bytes content;
+    mt_code rc =
+        mt_store_get(request->store, request->address, MAX_METADATA_SIZE, &scratch, &content, err);
+    if (!rc && mt_snapshot_decode(content, arena, out, err))
+        rc = mt_wrap(err, "snapshot %s", request->address);
+    mt_arena_release(&scratch);
     return rc;
 }

@@ -31,5 +31,8 @@ typedef struct {
 /* Refuses encrypted snapshots and those of external collections. */
 mt_code mt_snapshot_decode(mt_bytes content, mt_arena *arena, mt_snapshot *out, mt_err *err);
 
+mt_code mt_snapshot_read(const mt_source_request *request, mt_arena *arena, mt_snapshot *out,
+                         mt_err *err);
+
 /* NULL if the segment has no manifest. */
 const mt_manifest_pointer *mt_snapshot_manifest(const mt_snapshot *snapshot, int64_t segment_id);

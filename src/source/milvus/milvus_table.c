@@ -2,14 +2,14 @@
  * an L0 segment is an overlay on the fragments in its partition and channel. */
 #include <inttypes.h>
 #include <stdlib.h>
-#include <strings.h>
 
 #include "base/clock.h"
 #include "base/text.h"
 #include "model/schema.h"
+#include "source/milvus/find.h"
+#include "source/milvus/listing.h"
 #include "source/milvus/segment_files.h"
-
-enum { MAX_METADATA_SIZE = 256 << 20 };
+#include "store/path.h"
 
 typedef struct {
     mt_snapshot_place place;
@@ -17,30 +17,11 @@ typedef struct {
     mt_source_segment *segments;
 } exploration;
 
-static mt_code read_metadata(const mt_source_request *request, mt_arena *arena, mt_snapshot *out,
-                             mt_err *err)
-{
-    const char *extension = strrchr(request->address, '.');
-    if (!extension || strcasecmp(extension, ".json") != 0)
-        return mt_fail(err, MT_EPARAM,
-                       "%s is not a snapshot metadata JSON path, which ends in "
-                       "snapshots/<collection ID>/metadata/<snapshot ID>.json",
-                       request->address);
-    mt_arena scratch = {0};
-    mt_bytes content;
-    mt_code rc =
-        mt_store_get(request->store, request->address, MAX_METADATA_SIZE, &scratch, &content, err);
-    if (!rc && mt_snapshot_decode(content, arena, out, err))
-        rc = mt_wrap(err, "snapshot %s", request->address);
-    mt_arena_release(&scratch);
-    return rc;
-}
-
 static mt_code describe(const mt_source_request *request, mt_arena *arena, mt_source *out,
                         mt_err *err)
 {
     mt_snapshot snapshot;
-    MT_TRY(read_metadata(request, arena, &snapshot, err));
+    MT_TRY(mt_snapshot_read(request, arena, &snapshot, err));
     *out = snapshot.source;
     return MT_OK;
 }
@@ -171,7 +152,7 @@ static mt_code explore(const mt_source_request *request, mt_arena *arena, mt_sou
                        mt_err *err)
 {
     mt_snapshot snapshot;
-    MT_TRY(read_metadata(request, arena, &snapshot, err));
+    MT_TRY(mt_snapshot_read(request, arena, &snapshot, err));
     size_t count = snapshot.descriptors.count, lanes = mt_pool_lanes(request->pool);
     exploration e = {.place = {.request = request, .snapshot = &snapshot},
                      .lane_arenas = MT_NEW(arena, mt_arena, lanes),
@@ -196,10 +177,19 @@ static mt_code explore(const mt_source_request *request, mt_arena *arena, mt_sou
 static mt_code root(mt_store *store, const char *address, mt_arena *arena, const char **out,
                     mt_err *err)
 {
+    if (!mt_is_metadata_address(address)) {
+        /* A folder of metadata needs the descriptors beside it. */
+        MT_TRY(store->ops->resolve(store, address, arena, out, err));
+        if (strcmp(mt_path_name(*out), "metadata") != 0)
+            return MT_OK;
+        address = mt_path_join(arena, *out, "any.json");
+        MT_TRY(mt_arena_check(arena, err));
+    }
     mt_relocation relocation;
     MT_TRY(mt_relocation_find(store, address, NULL, arena, &relocation, err));
     *out = relocation.new_root;
     return MT_OK;
 }
 
-const mt_format mt_milvus_table_format = {"milvus-table", describe, explore, root};
+const mt_format mt_milvus_table_format = {"milvus-table", describe, explore, root,
+                                          mt_snapshots_describe};

@@ -6,18 +6,25 @@
 #include "codec/parquet/parquet.h"
 #include "store/path.h"
 
+enum { LARGEST_FOOTER_AHEAD = 1 << 20 };
+
 /* Where the relative paths of each kind start, as recorded. */
 typedef struct {
     const char *data, *deletes, *stats;
 } folders;
 
-static mt_code locate(const mt_snapshot_place *place, const char *folder, mt_arena *arena,
-                      mt_object *object, mt_err *err)
+static mt_code locate(const mt_snapshot_place *place, const char *folder, uint64_t footer_size,
+                      mt_arena *arena, mt_object *object, mt_err *err)
 {
     const char *address;
     uint64_t recorded_size = object->size;
     MT_TRY(mt_relocate(&place->relocation, folder, object->address, arena, &address, err));
-    MT_TRY(mt_store_stat(place->request->store, address, arena, object, err));
+    mt_store *store = place->request->store;
+    bool ahead = footer_size <= MT_MIN(recorded_size, (uint64_t)LARGEST_FOOTER_AHEAD);
+    MT_TRY(store->ops->stat(store, address,
+                            ahead ? (mt_range){recorded_size - footer_size, footer_size}
+                                  : (mt_range){0},
+                            arena, object, err));
     if (recorded_size && recorded_size != object->size)
         return mt_fail(err, MT_ECORRUPT,
                        "%s: %s: it has %" PRIu64 " bytes, but its manifest says %" PRIu64, address,
@@ -50,9 +57,10 @@ static mt_code locate_files(const mt_snapshot_place *place, folders in, mt_arena
 {
     for (size_t g = 0; g < files->group_count; g++)
         for (size_t i = 0; i < files->groups[g].file_count; i++)
-            MT_TRY(locate(place, in.data, arena, &files->groups[g].files[i].object, err));
+            MT_TRY(locate(place, in.data, files->groups[g].files[i].footer_size, arena,
+                          &files->groups[g].files[i].object, err));
     for (size_t i = 0; i < files->log_count; i++)
-        MT_TRY(locate(place, in.deletes, arena, &files->logs[i].object, err));
+        MT_TRY(locate(place, in.deletes, 0, arena, &files->logs[i].object, err));
     return locate_key_stats(place, in.stats, arena, files, err);
 }
 
@@ -171,23 +179,28 @@ static mt_code find_files(const mt_snapshot_place *place, mt_arena *arena, mt_ar
     return from_descriptor(place, arena, out, err);
 }
 
-mt_code mt_source_segment_find(const mt_snapshot_place *place, const char *descriptor_path,
-                               mt_arena *arena, mt_source_segment *out, mt_err *err)
+mt_code mt_descriptor_read(const mt_snapshot_place *place, const char *path, mt_arena *arena,
+                           mt_descriptor *out, mt_err *err)
 {
     mt_arena scratch = {0};
     const char *address;
     mt_bytes content;
     mt_code rc;
-    if ((rc = mt_relocate(&place->relocation, "", descriptor_path, &scratch, &address, err)) ||
-        (rc = mt_store_get(place->request->store, address, MT_MANIFEST_MAX_SIZE, &scratch, &content,
-                           err)))
-        goto done;
-    if (mt_descriptor_decode(content, place->snapshot->format_version, arena, &out->descriptor,
-                             err))
+    if (!(rc = mt_relocate(&place->relocation, "", path, &scratch, &address, err)) &&
+        !(rc = mt_store_get(place->request->store, address, MT_MANIFEST_MAX_SIZE, &scratch,
+                            &content, err)) &&
+        mt_descriptor_decode(content, place->snapshot->format_version, arena, out, err))
         rc = mt_wrap(err, "descriptor %s", address);
-    else if (find_files(place, arena, &scratch, out, err))
-        rc = mt_wrap(err, "segment %" PRId64, out->descriptor.segment_id);
-done:
     mt_arena_release(&scratch);
     return rc;
+}
+
+mt_code mt_source_segment_find(const mt_snapshot_place *place, const char *descriptor_path,
+                               mt_arena *arena, mt_source_segment *out, mt_err *err)
+{
+    MT_TRY(mt_descriptor_read(place, descriptor_path, arena, &out->descriptor, err));
+    mt_arena scratch = {0};
+    mt_code rc = find_files(place, arena, &scratch, out, err);
+    mt_arena_release(&scratch);
+    return rc ? mt_wrap(err, "segment %" PRId64, out->descriptor.segment_id) : MT_OK;
 }

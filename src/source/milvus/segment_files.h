@@ -20,3 +20,6 @@ typedef struct {
 /* Thread-safe, given an arena for each thread. */
 mt_code mt_source_segment_find(const mt_snapshot_place *place, const char *descriptor_path,
                                mt_arena *arena, mt_source_segment *out, mt_err *err);
+
+mt_code mt_descriptor_read(const mt_snapshot_place *place, const char *path, mt_arena *arena,
+                           mt_descriptor *out, mt_err *err);

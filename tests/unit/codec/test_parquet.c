@@ -103,7 +103,7 @@ static void test_a_failed_read_keeps_its_code(void **state)
     mt_buffer out = {0};
     write_three_keys(&out);
     for (int allowed = 0; allowed <= READS; allowed++) {
-        failing_store store = {{&ops}, out.data, allowed};
+        failing_store store = {{.ops = &ops}, out.data, allowed};
         mt_column keys = mt_column_of_width(8);
         mt_parquet *file;
         mt_err err;
