@@ -114,8 +114,8 @@ class Contest:
         )
         return time.perf_counter() - start, [json.loads(line) for line in printed.splitlines()]
 
-    def search(self) -> float:
-        seconds, hits = self.command("search", "--vectors", "-", "--metric", "L2")
+    def search(self, *more: str) -> float:
+        seconds, hits = self.command("search", "--vectors", "-", "--metric", "L2", *more)
         assert [hit["id"] for hit in hits] == self.snapshot.nearest
         return seconds
 
@@ -147,7 +147,7 @@ class Contest:
             pre_buffer=True, cache_options=pa.CacheOptions(range_size_limit=range_size, lazy=False)
         )
 
-        def read(key: str) -> int:
+        def read(key: str) -> None:
             path, columns = f"{self.bucket}/{key}", self.snapshot.files[key]
             if scanner:
                 fragment = ds.ParquetFileFormat(
@@ -156,7 +156,6 @@ class Contest:
                 tables.append(fragment.to_table(columns=columns))
             else:
                 tables.append(pq.ParquetFile(path, filesystem=s3, pre_buffer=True).read(columns))
-            return len(columns)
 
         tables: list[Any] = []
         with ThreadPoolExecutor(len(self.snapshot.files)) as threads:
@@ -219,6 +218,7 @@ def run(build: Path, data: Path) -> bool:
         tasks: dict[str, Callable[[], float]] = {
             **peers,
             "mtable search": contest.search,
+            "mtable search --cache-size 0": partial(contest.search, "--cache-size", "0"),
             "mtable serve": contest.serve,
             "mtable serve, warm cache": contest.serve,
             "mtable count": contest.count,
