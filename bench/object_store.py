@@ -168,9 +168,8 @@ def report(runs: dict[str, list[Run]], peers: list[str], needed: int) -> bool:
     seconds = {name: statistics.median(r.seconds for r in each) for name, each in runs.items()}
     print("| Task | Seconds | Requests | Bytes, of those needed |\n|---|---|---|---|")
     for name, each in runs.items():
-        print(
-            f"| {name} | {seconds[name]:.2f} | {each[-1].requests} | {each[-1].bytes / needed:.4f} |"
-        )
+        last = each[-1]
+        print(f"| {name} | {seconds[name]:.2f} | {last.requests} | {last.bytes / needed:.4f} |")
     best = min(seconds[name] for name in peers)
     targets = {
         "mtable search, of pyarrow's best time": (seconds["mtable search"] / best, 0.8),

@@ -4,7 +4,7 @@ import json
 import ssl
 import subprocess
 import time
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta
 from urllib.parse import parse_qs
 
 import pytest
@@ -33,7 +33,7 @@ def issuer(minio):
                     return reply(401)
                 if request.target.endswith("/"):
                     return reply(200, "reader")
-            expiry = datetime.now(timezone.utc) + timedelta(seconds=mock.lifetime)
+            expiry = datetime.now(UTC) + timedelta(seconds=mock.lifetime)
             keys = minio.session_keys() | {"Expiration": expiry.strftime("%Y-%m-%dT%H:%M:%SZ")}
             mock.issued.append(keys["AccessKeyId"])
             if not request.body:
@@ -237,7 +237,8 @@ def test_a_manifest_cannot_point_outside_its_root(minio, proxy, small, tmp_path,
 
 def test_certificates_are_verified(minio, small, tmp_path):
     key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    command = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    command = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test"
+    command += " -addext subjectAltName=IP:127.0.0.1"
     subprocess.run(
         [*command.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True
     )

@@ -2,7 +2,7 @@
 
 import json
 import subprocess
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pytest
@@ -143,7 +143,7 @@ def test_azure(azurite, small, serve, tmp_path, mode):
     bucket, snapshot = small
     bucket.snapshot(), bucket.snapshot()
     container, key = azurite.upload(bucket.folder), snapshot.relative_to(bucket.folder)
-    expiry = datetime.now(timezone.utc) + timedelta(hours=1)
+    expiry = datetime.now(UTC) + timedelta(hours=1)
     sas = generate_container_sas(ACCOUNT, container, ACCOUNT_KEY, permission="rl", expiry=expiry)
     with Proxy(azurite.port) as proxy:
 

@@ -315,7 +315,7 @@ mt_code mt_place_parse(const char *source, mt_pairs extfs, mt_author author, mt_
 
 mt_code mt_place_parse_prefix(const char *prefix, mt_arena *arena, const char **out, mt_err *err)
 {
-    mt_place place;
+    mt_place place = {0};
     MT_TRY(is_local(prefix) ? parse_local(prefix, arena, &place, err)
                             : parse_remote(&(parser){.arena = arena, .author = MT_FROM_OPERATOR},
                                            prefix, false, &place, err));
