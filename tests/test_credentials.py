@@ -306,3 +306,62 @@ def test_secrets_show_nowhere_but_in_the_catalog(remote, serve, data_dir):
     files = [*files_under(data_dir).values(), *files_under(remote.cache).values()]
     holders = [path for path in files if SECRET[-10:].encode() in path.read_bytes()]
     assert [(path.name, path.stat().st_mode & 0o777) for path in holders] == [("catalog.db", 0o600)]
+
+
+def test_allow_cannot_be_passed_by_the_form_of_a_request(remote, serve):
+    host = remote.proxy.host.replace("127.0.0.1", "localhost")
+    env = remote.env(AWS_ENDPOINT_URL=f"https://{host}")
+    allowed = ["--allow", f"http://{host}/open", "--allow", f"s3://{remote.bucket}"]
+    client = serve(*allowed, "--lend-credentials", env=env).client()
+
+    def declare(source, **extfs):
+        client.create_collection("docs", schema=schema_for(source, FIELDS, spec=spec(**extfs)))
+
+    with refused(1005, f"--allow http://open.{host}/"):
+        declare(
+            f"minio://{host}/open/{remote.bucket}/{remote.key}",
+            use_iam="true",
+            use_virtual_host="true",
+        )
+    with refused(1005, f"--allow http://{host}/"):  # It was allowed with TLS.
+        declare(f"minio://{host}/{remote.bucket}/{remote.key}", use_iam="true")
+    with refused(1100, "only be the account's name"):
+        declare(
+            "azure://other/k.json",
+            cloud_provider="azure",
+            anonymous="true",
+            access_key_id="me",
+            endpoint_url=f"http://{host}/open/%2e%2e",
+        )
+    with refused(1100, "s3 is no AWS region"):
+        declare("s3://other/k.json", cloud_provider="aws", region="s3", anonymous="true")
+    with refused(1100, "write s3://BUCKET/KEY"):
+        declare(
+            "s3://b.s3.eu-west-1.amazonaws.com/a/k.json",
+            cloud_provider="aws",
+            region=REGION,
+            anonymous="true",
+        )
+    assert remote.proxy.connections == 0
+
+
+def test_a_client_is_not_told_of_the_servers_profiles(remote, serve, tmp_path):
+    (tmp_path / "config").write_text("[profile admin]\nsso_session = work\n")
+    env = remote.env(keys=False, AWS_CONFIG_FILE=tmp_path / "config", AWS_PROFILE="admin")
+    with pytest.raises(MilvusException, match="--lend-credentials") as caught:
+        remote.declare(serve(*remote.allow, env=env).client(), "docs", use_iam="true")
+    assert "admin" not in caught.value.message
+
+
+def test_a_config_file_as_people_type_it(remote, tmp_path):
+    lines = [
+        '[profile "my work"]',
+        "  output =",
+        f"  aws_access_key_id: {KEY_ID}",
+        f"  aws_secret_access_key={SECRET}",
+    ]
+    (tmp_path / "config").write_text("\n".join(lines))
+    assert (
+        remote.count(keys=False, HOME=tmp_path, AWS_CONFIG_FILE="~/config", AWS_PROFILE="my work")
+        == 18
+    )

@@ -5,6 +5,7 @@ import re
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,9 @@ from support.server import Server, open_collection, refresh
 from support.snapshots import Bucket, at
 
 BUDGET, DIM, ROWS = 64 << 20, 1024, 168_000
+measures_memory = pytest.mark.skipif(
+    b"__asan_init" in MTABLE.read_bytes(), reason="sanitizers take memory"
+)
 
 
 def wait_until(condition):
@@ -39,7 +43,7 @@ def peak_memory(process):
     return int(re.search(r"VmHWM:\s+(\d+)", status)[1]) << 10
 
 
-@pytest.mark.skipif(b"__asan_init" in MTABLE.read_bytes(), reason="sanitizers take memory")
+@measures_memory
 def test_a_snapshot_ten_times_the_budget(minio, tmp_path):
     random = np.random.default_rng(1)
     vectors = random.random((ROWS, DIM), np.float32)
@@ -153,3 +157,29 @@ def test_the_default_follows_the_control_group(tmp_path, group, files):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(f"{content}\n")
     assert subprocess.check_output([tool("memory_available"), tmp_path]) == b"5000\n"
+
+
+@measures_memory
+@pytest.mark.parametrize("distinct", [2, 16_000])
+def test_a_command_filters_long_text_within_the_budget(minio, proxy, tmp_path, distinct):
+    text = Field(103, "tag", "VarChar", params={"max_length": 65535})
+    bucket = Bucket(tmp_path / "bucket", [INT_KEY, text])
+    tags = [f"{key % distinct:08}" * 2048 for key in range(16_000)]
+    bucket.add_segment({"id": range(16_000), "tag": tags})
+    remote = Remote(minio, proxy, tmp_path / "cache", bucket, bucket.snapshot())
+    command = [
+        MTABLE,
+        "count",
+        remote.source,
+        "--memory",
+        str(BUDGET),
+        "--filter",
+        'tag like "00000001%"',
+    ]
+    peak = 0
+    with subprocess.Popen(command, env=remote.env(), stdout=subprocess.PIPE) as process:
+        while process.poll() is None:
+            with suppress(TypeError):  # It has just ended.
+                peak = peak_memory(process)
+        assert int(process.stdout.read()) == 16_000 // distinct
+    assert 0 < peak < 1.25 * BUDGET

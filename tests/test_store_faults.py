@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -127,3 +128,18 @@ def test_a_collection_that_reads_on_demand_notices_a_replaced_object(remote, ser
     )
     with refused(1009, path.name, "it was replaced"):
         client.query("docs", "id == 1", ["tag"])
+
+
+def test_a_stalled_store_holds_up_no_other(remote, serve, small):
+    server = serve(f"local={small[1]}", *remote.allow, "--memory", 700, "--cache-size", 0)
+    remote.open(client := server.client(), "docs")
+    remote.proxy.fault = lambda _: STALL
+    remote.proxy.take_requests()
+    with ThreadPoolExecutor(1) as threads:
+        threads.submit(client.query, "docs", 'tag == "v1"', timeout=30)
+        while not remote.proxy.requests:
+            time.sleep(0.01)
+        try:
+            assert len(client.query("local", 'tag == "v1"', timeout=10)) == 18
+        finally:
+            server.stop()

@@ -1,6 +1,7 @@
 """Reading from object stores: the same rows, with few requests, through a cache."""
 
 import json
+import os
 import subprocess
 from datetime import UTC, datetime, timedelta
 
@@ -263,3 +264,31 @@ def test_a_restart_with_a_warm_cache_asks_the_store_for_nothing(remote, serve):
     remote.proxy.take_requests()
     assert len(contents(serve(*remote.allow, env=env).client(), "docs")) == len(LIVE)
     assert remote.proxy.requests == []
+
+
+def test_a_bucket_named_with_digits_is_no_host(remote):
+    remote.minio.s3.create_bucket(Bucket="20240101")
+    remote.minio.upload(remote.local.folder, "20240101")
+    settings = spec(endpoint_url=remote.proxy.url)
+    assert keys_of(f"s3://20240101/{remote.key}", "--spec", settings, env=remote.env()) == LIVE
+
+
+def test_a_bucket_in_the_host_name(remote):
+    """libcurl takes every name under localhost for loopback."""
+    host = remote.proxy.host.replace("127.0.0.1", "localhost")
+    settings = spec(use_virtual_host="true", endpoint_url=f"http://{host}")
+    remote.minio.upload(remote.local.folder, remote.bucket, public=True)
+
+    def to_path_style(request):
+        assert request.header("host") == f"{remote.bucket}.{host}"
+        request.head = request.head.replace("GET /", f"GET /{remote.bucket}/")
+
+    remote.proxy.fault = to_path_style
+    assert keys_of(remote.source, "--spec", settings, env=remote.env(keys=False)) == LIVE
+
+
+def test_an_azure_connection_string(azurite, small):
+    bucket, snapshot = small
+    source = f"azure://{azurite.upload(bucket.folder)}/{snapshot.relative_to(bucket.folder)}"
+    text = f"AccountName={ACCOUNT};AccountKey={ACCOUNT_KEY};BlobEndpoint={azurite.url}/{ACCOUNT};"
+    assert keys_of(source, env={**os.environ, "AZURE_STORAGE_CONNECTION_STRING": text}) == LIVE

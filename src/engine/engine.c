@@ -166,7 +166,7 @@ static mt_code open_access(const mt_options *options, mt_arena *arena, mt_access
     for (size_t i = 0; i < options->allow.count; i++) {
         const char *prefix = options->allow.items[i], *address;
         if (mt_place_parse_prefix(prefix, arena, &address, err) ||
-            mt_access_allow(*out, address, mt_starts_with(prefix, "https:"), err))
+            mt_access_allow(*out, address, mt_starts_with(address, "https:"), err))
             return mt_wrap(err, "--allow");
     }
     for (size_t i = 0; i < options->allow_roots_of.count; i++)

@@ -77,8 +77,10 @@ static void top_up(mt_engine *engine, mt_slot *slot)
     mt_progress progress = {0};
     mt_err err;
     show_progress(engine, slot, &progress);
-    if (version && mt_version_warm(version, &progress, &err) && err.code != MT_ECANCELLED)
+    if (version && mt_version_warm(version, &progress, &err) && err.code != MT_ECANCELLED) {
         mt_log(MT_LOG_WARNING, "%s: %s", version->schema.name, err.message);
+        engine->site.wants_memory = true;
+    }
     show_progress(engine, slot, NULL);
     mt_version_release(version);
 }

@@ -10,7 +10,7 @@ enum {
     MAX_BLOCK_ROWS = 65536,
     BLOCK_BYTES = 16 << 20,
     PROBES_PER_ROW_SCANNED = 16,
-    UNSAMPLED_ROW_SIZE = 256
+    MILVUS_ROW_GROUP_SIZE = 1 << 20
 };
 
 /* Rows that one task walks. Its block starts at the word boundary before them. */
@@ -62,28 +62,45 @@ static void add_span(walker *w, span s)
     w->streams |= s.bytes > 0;
 }
 
-static size_t row_size(const mt_version *version, const mt_field *field)
+/* A sample may be absent or miss the large values. Stored sizes hide what a dictionary expands to,
+ * but a row group that another follows was full. */
+static mt_code row_size(const mt_version *version, const mt_segment *segment, const mt_field *field,
+                        size_t *out, mt_err *err)
 {
-    size_t size = mt_version_row_size(version, field);
-    return size > 1 || mt_type_width(field->type, field->dim) ? size : UNSAMPLED_ROW_SIZE;
+    *out = mt_version_row_size(version, field);
+    if (mt_type_width(field->type, field->dim))
+        return MT_OK;
+    mt_chunks chunks;
+    MT_TRY(mt_resolver_chunks(mt_columns_resolver(segment->columns), field, &chunks, err));
+    size_t total = 0;
+    for (size_t i = 0; i < chunks.count; i++)
+        total += MT_MAX(mt_chunk_bytes(&chunks.items[i]),
+                        *out == 1 && i + 1 < chunks.count ? (size_t)MILVUS_ROW_GROUP_SIZE : 0);
+    *out = MT_MAX(*out, total / segment->rows);
+    return MT_OK;
 }
 
 /* Equal spans, so that no thread is left with a long last one. */
-static void cut_evenly(walker *w, uint32_t index)
+static mt_code cut_evenly(walker *w, uint32_t index, mt_err *err)
 {
     const mt_version *version = w->selection->version;
     const mt_segment *segment = version->segments[index];
-    size_t streamed = 0, most_rows = MAX_BLOCK_ROWS;
-    for (size_t i = 0; i < w->field_count; i++)
-        streamed += mt_segment_streams(segment, w->fields[i]) ? row_size(version, w->fields[i]) : 0;
+    size_t streamed = 0, most_rows = MAX_BLOCK_ROWS, size;
+    for (size_t i = 0; i < w->field_count; i++) {
+        if (mt_segment_streams(segment, w->fields[i])) {
+            MT_TRY(row_size(version, segment, w->fields[i], &size, err));
+            streamed += size;
+        }
+    }
     if (streamed)
         most_rows = MT_MIN(most_rows, mt_site_task_size(version->site) / streamed + 1);
     if (w->vectors)
-        most_rows = MT_MIN(most_rows, BLOCK_BYTES / row_size(version, w->vectors) + 1);
+        most_rows = MT_MIN(most_rows, BLOCK_BYTES / mt_version_row_size(version, w->vectors) + 1);
     size_t words = mt_bits_words(segment->rows), parts = (words - 1) / mt_bits_words(most_rows) + 1;
     size_t step = ((words - 1) / parts + 1) * 64;
     for (size_t first = 0; first < segment->rows; first += step)
         add_span(w, (span){index, first, MT_MIN(first + step, segment->rows), step * streamed});
+    return MT_OK;
 }
 
 /* Whole row groups, so that each is fetched and decoded once. */
@@ -116,10 +133,27 @@ static mt_code find_chunks(const walker *w, size_t index, mt_chunks *out, mt_err
                : MT_OK;
 }
 
+static bool streams_any(const walker *w, const mt_segment *segment)
+{
+    bool streams = w->vectors && mt_segment_streams(segment, w->vectors);
+    for (size_t i = 0; !streams && i < w->field_count; i++)
+        streams = mt_segment_streams(segment, w->fields[i]);
+    return streams;
+}
+
 static mt_code read_footers(void *context, size_t index, size_t lane, mt_err *err)
 {
     (void)lane;
-    return find_chunks(context, index, &(mt_chunks){0}, err);
+    const walker *w = context;
+    const mt_segment *segment = w->selection->version->segments[index];
+    mt_chunks chunks;
+    if (!is_walked(w, segment))
+        return MT_OK;
+    for (size_t i = 0; i < w->field_count; i++)
+        if (mt_segment_streams(segment, w->fields[i]))
+            MT_TRY(mt_resolver_chunks(mt_columns_resolver(segment->columns), w->fields[i], &chunks,
+                                      err));
+    return find_chunks(w, index, &chunks, err);
 }
 
 static mt_code cut_spans(walker *w, mt_err *err)
@@ -133,7 +167,7 @@ static mt_code cut_spans(walker *w, mt_err *err)
         if (chunks.count)
             cut_at_chunks(w, s, chunks);
         else
-            cut_evenly(w, s);
+            MT_TRY(cut_evenly(w, s, err));
     }
     return mt_arena_check(&w->arena, err);
 }
@@ -192,9 +226,9 @@ static mt_code walk_span(void *context, size_t index, size_t lane, mt_err *err)
     selected[words - 1] &= UINT64_MAX >> (64 * words - block.rows);
     if (!any_selected(&block))
         return MT_OK;
-    mt_site_begin_task(block.segment->site, s.bytes);
+    mt_site_begin_task(block.segment->site, selection->version->store, s.bytes);
     mt_code rc = visit_block(w, block, unused, lane, err);
-    mt_site_end_task(block.segment->site, s.bytes);
+    mt_site_end_task(block.segment->site, selection->version->store, s.bytes);
     return rc;
 }
 
@@ -203,6 +237,11 @@ static mt_code walk(walker *w, mt_err *err)
     const mt_version *version = w->selection->version;
     if (w->selection->filter)
         w->field_count = mt_filter_fields(w->selection->filter, &w->fields);
+    bool streams = false;
+    for (size_t s = 0; !streams && s < version->segment_count; s++)
+        streams = streams_any(w, version->segments[s]);
+    if (streams)
+        MT_TRY(mt_pool_run(version->readers, version->segment_count, read_footers, w, err));
     MT_TRY(cut_spans(w, err));
     mt_pool *pool = w->streams ? version->readers : version->site->pool;
     w->lanes = MT_NEW(&w->arena, lane_state, mt_pool_lanes(pool));
@@ -256,11 +295,8 @@ mt_code mt_selection_walk(const mt_selection *selection, const mt_field *vectors
     bool streams = false;
     for (size_t s = 0; vectors && !streams && s < version->segment_count; s++)
         streams = mt_segment_streams(version->segments[s], vectors);
-    mt_code rc = streams
-                     ? mt_pool_run(version->readers, version->segment_count, read_footers, &w, err)
-                     : MT_OK;
-    if (!rc && streams && selection->filter)
-        rc = filter_first(selection, &w.arena, &chosen, err);
+    mt_code rc =
+        streams && selection->filter ? filter_first(selection, &w.arena, &chosen, err) : MT_OK;
     if (!rc)
         rc = walk(&w, err);
     mt_arena_release(&w.arena);

@@ -86,8 +86,8 @@ mt_code mt_columns_take(const mt_columns *columns, const mt_field *field, const 
 {
     mt_pinned *pinned = mt_columns_pinned(columns, field);
     if (!pinned)
-        return mt_take_stored(columns->site, mt_store_pool(columns->store, columns->site->pool),
-                              columns->resolver, field, rows, count, out, err);
+        return mt_take_stored(columns->site, columns->store, columns->resolver, field, rows, count,
+                              out, err);
     bool added = true;
     for (size_t i = 0; added && i < count; i++)
         added = mt_column_add_rows(out, &pinned->values, rows[i], 1);
@@ -114,10 +114,10 @@ static mt_code fill_window(void *context, size_t task, size_t lane, mt_err *err)
         &f->chunks.items[MT_MIN((task + 1) * f->chunks_per_task, f->chunks.count) - 1];
     size_t rows = last->first_row + last->rows - first->first_row;
     mt_column window = mt_column_window(&f->pinned->values, first->first_row, rows);
-    mt_site_begin_task(f->columns->site, rows * window.width);
+    mt_site_begin_task(f->columns->site, f->columns->store, rows * window.width);
     mt_code rc =
         mt_resolver_read(f->columns->resolver, f->field, first->first_row, rows, &window, err);
-    mt_site_end_task(f->columns->site, rows * window.width);
+    mt_site_end_task(f->columns->site, f->columns->store, rows * window.width);
     MT_TRY(rc);
     mt_sketch_fill(&f->pinned->sketch, first->first_row, &window);
     return mt_progress_step(f->progress, 0, err);
@@ -134,9 +134,9 @@ static mt_code fill(mt_columns *columns, const mt_field *field, mt_chunks chunks
     if (values->layout != MT_LAYOUT_FIXED || field->nullable || chunks.count == 0) {
         size_t window =
             MT_MIN(rows * MT_MAX(values->width, sizeof(int64_t)), mt_site_task_size(columns->site));
-        mt_site_begin_task(columns->site, window);
+        mt_site_begin_task(columns->site, columns->store, window);
         mt_code rc = mt_resolver_read(columns->resolver, field, 0, rows, values, err);
-        mt_site_end_task(columns->site, window);
+        mt_site_end_task(columns->site, columns->store, window);
         MT_TRY(rc);
         mt_sketch_fill(&pinned->sketch, 0, values);
         return MT_OK;

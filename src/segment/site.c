@@ -25,23 +25,25 @@ size_t mt_site_task_size(const mt_site *site)
     return MT_MIN(MT_MAX(share, (size_t)SMALLEST_TASK), (size_t)LARGEST_TASK);
 }
 
-void mt_site_begin_task(mt_site *site, size_t bytes)
+void mt_site_begin_task(mt_site *site, mt_store *store, size_t bytes)
 {
     if (bytes == 0)
         return;
     pthread_mutex_lock(&site->lock);
-    while (site->working.used && site->working.used + bytes > site->working.limit)
+    while (store->tasks && site->working.used + bytes > site->working.limit)
         pthread_cond_wait(&site->task_ended, &site->lock);
     site->working.used += bytes;
+    store->tasks++;
     pthread_mutex_unlock(&site->lock);
 }
 
-void mt_site_end_task(mt_site *site, size_t bytes)
+void mt_site_end_task(mt_site *site, mt_store *store, size_t bytes)
 {
     if (bytes == 0)
         return;
     pthread_mutex_lock(&site->lock);
     site->working.used -= bytes;
+    store->tasks--;
     pthread_cond_broadcast(&site->task_ended);
     pthread_mutex_unlock(&site->lock);
 }

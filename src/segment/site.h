@@ -30,9 +30,10 @@ mt_site mt_site_with_memory(size_t memory);
 /* The bytes of rows that one task should read from the source. */
 size_t mt_site_task_size(const mt_site *site);
 
-/* Around a task that reads so many bytes of rows. It waits until they fit, or it is alone. */
-void mt_site_begin_task(mt_site *site, size_t bytes);
-void mt_site_end_task(mt_site *site, size_t bytes);
+/* Around a task that reads so many bytes of rows. It waits until they fit, or it is the only one of
+ * its store, so that a store that stalls holds up no other. */
+void mt_site_begin_task(mt_site *site, mt_store *store, size_t bytes);
+void mt_site_end_task(mt_site *site, mt_store *store, size_t bytes);
 
 /* Opens the collection's source. The caller closes out->store. */
 mt_code mt_site_open_source(const mt_site *site, const mt_collection_record *collection,

@@ -5,5 +5,5 @@
 #include "segment/site.h"
 
 /* Appends the rows, which ascend and may repeat. */
-mt_code mt_take_stored(mt_site *site, mt_pool *pool, mt_resolver *resolver, const mt_field *field,
+mt_code mt_take_stored(mt_site *site, mt_store *store, mt_resolver *resolver, const mt_field *field,
                        const uint32_t *rows, size_t count, mt_column *out, mt_err *err);

@@ -92,6 +92,8 @@ static mt_code take_members(json_object *root, mt_origin origin, mt_arena *arena
 
 static mt_code parse(mt_origin origin, mt_arena *arena, parsed_spec *out, mt_err *err)
 {
+    if (origin.author == MT_FROM_OPERATOR && mt_is_blank(origin.source))
+        return mt_fail(err, MT_EPARAM, "the source's path is empty");
     if (mt_is_blank(origin.source) || mt_is_blank(origin.spec))
         return mt_fail(err, MT_EPARAM,
                        "external_source and external_spec must both be set: mtable serves only "

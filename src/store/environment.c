@@ -1,6 +1,7 @@
 #include "store/environment.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -48,6 +49,9 @@ static bool names_section(mt_bytes header, const char *kind, const char *name)
         title = mt_text_trim((mt_bytes){title.data + length, title.size - length});
     else if (length && strcmp(name, "default") != 0)
         return false;
+    if (length && title.size > 2 && strchr("\"'", title.data[0]) &&
+        title.data[title.size - 1] == title.data[0])
+        title = (mt_bytes){title.data + 1, title.size - 2};
     return mt_bytes_equal(title, mt_text(name));
 }
 
@@ -56,8 +60,9 @@ static mt_code read_section(const char *variable, const char *file_name, const c
                             const char *name, mt_arena *arena, profile *p, mt_err *err)
 {
     const char *path =
-        either(mt_variable(variable),
-               mt_arena_format(arena, "%s/.aws/%s", either(mt_variable("HOME"), ""), file_name));
+        either(mt_variable(variable), mt_arena_format(arena, "~/.aws/%s", file_name));
+    if (path && mt_starts_with(path, "~/"))
+        path = mt_arena_format(arena, "%s%s", either(mt_variable("HOME"), ""), path + 1);
     FILE *file = path ? fopen(path, "re") : NULL;
     if (!file)
         return !path                                 ? mt_out_of_memory(err)
@@ -65,10 +70,12 @@ static mt_code read_section(const char *variable, const char *file_name, const c
                                                      : mt_file_error(path, err);
     char *line = NULL;
     const char *parent = NULL;
+    size_t parent_indent = 0;
     bool inside = false;
     for (size_t capacity = 0; !arena->failed && getline(&line, &capacity, file) >= 0;) {
         mt_bytes text = mt_text_trim(mt_text_without_bom(mt_text(line)));
-        const uint8_t *equals = text.size ? memchr(text.data, '=', text.size) : NULL;
+        const uint8_t *equals = (const uint8_t *)strpbrk(line, "=:");
+        size_t indent = strspn(line, " \t");
         if (text.size && text.data[0] == '[') {
             p->exists |= inside = names_section(text, kind, name);
             parent = NULL;
@@ -77,7 +84,8 @@ static mt_code read_section(const char *variable, const char *file_name, const c
             mt_bytes key = mt_text_trim((mt_bytes){text.data, (size_t)(equals - text.data)});
             mt_bytes value =
                 mt_text_trim((mt_bytes){equals + 1, (size_t)(text.data + text.size - equals) - 1});
-            bool nested = parent && (*line == ' ' || *line == '\t');
+            bool nested = parent && indent > parent_indent;
+            parent_indent = nested ? parent_indent : indent;
             p->items[p->count] = (mt_pair){mt_arena_format(arena, "%s%s%.*s", nested ? parent : "",
                                                            nested ? "." : "", MT_QUOTE(key)),
                                            mt_arena_text(arena, value)};
@@ -116,6 +124,11 @@ mt_code mt_aws_endpoint(const char *service, mt_arena *arena, const char **out, 
     *out = either(either(mt_variable(variable), mt_variable("AWS_ENDPOINT_URL")),
                   either(setting(&p, key), setting(&p, "endpoint_url")));
     return MT_OK;
+}
+
+bool mt_is_aws_region(const char *region)
+{
+    return fnmatch("+([a-z])-+([a-z-])-+([0-9])", region, FNM_EXTMATCH) == 0;
 }
 
 mt_code mt_aws_region(mt_arena *arena, const char **out, mt_err *err)
@@ -267,7 +280,8 @@ mt_code mt_azure_settings(mt_arena *arena, mt_identity *identity, const char **e
         else if (strcasecmp(key, "AccountKey") == 0 ||
                  strcasecmp(key, "SharedAccessSignature") == 0)
             identity->secret = value;
-        else if (strcasecmp(key, "BlobEndpoint") == 0 && !*endpoint)
+        else if (strcasecmp(key, "BlobEndpoint") == 0 ||
+                 (strcasecmp(key, "EndpointSuffix") == 0 && !*endpoint))
             *endpoint = value;
     }
     identity->kind = identity->secret ? MT_STATIC_KEYS : MT_ANONYMOUS;

@@ -17,3 +17,6 @@ mt_code mt_aws_identity(bool on_instance, mt_arena *arena, mt_identity *out, mt_
 /* Sets what the AZURE_STORAGE_ variables give, and leaves the rest alone. */
 mt_code mt_azure_settings(mt_arena *arena, mt_identity *identity, const char **endpoint,
                           mt_err *err);
+
+/* Other words in its place in one of AWS's host names may lead to someone's bucket. */
+bool mt_is_aws_region(const char *region);

@@ -1,5 +1,6 @@
 #include "store/extfs.h"
 
+#include "base/log.h"
 #include "base/text.h"
 #include "store/environment.h"
 #include "store/url.h"
@@ -142,5 +143,12 @@ mt_code mt_extfs_identity(mt_pairs extfs, const char *provider, mt_author author
                        "access_key_value",
                        borrowing, provider);
     place->borrows_identity = true;
-    return borrowed_identity(extfs, arena, place, err);
+    mt_code rc = borrowed_identity(extfs, arena, place, err);
+    if (!rc || rc == MT_EPARAM || author == MT_FROM_OPERATOR)
+        return rc;
+    mt_log(MT_LOG_WARNING, "%s", err->message); /* It describes the server's own settings. */
+    return mt_fail(
+        err, MT_EDENIED,
+        "%s needs --lend-credentials, and a server whose own identity is usable; its log says more",
+        borrowing);
 }

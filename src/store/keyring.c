@@ -7,6 +7,7 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "store/environment.h"
 #include "store/file.h"
 #include "store/path.h"
 #include "store/url.h"
@@ -76,6 +77,9 @@ static mt_code from_sts(fetch *f, const mt_identity *identity, mt_err *err)
             f->keys.token ? mt_arena_format(f->arena, "x-amz-security-token: %s", f->keys.token)
                           : NULL;
     }
+    if (!request.url && !mt_is_aws_region(region))
+        return mt_fail(err, MT_EPARAM, "%s is no AWS region, so STS needs AWS_ENDPOINT_URL_STS",
+                       region);
     if (!request.url)
         request.url = mt_arena_format(f->arena, "https://sts.%s.amazonaws.com%s/", region,
                                       mt_starts_with(region, "cn-") ? ".cn" : "");

@@ -1,5 +1,6 @@
 #include "store/place.h"
 
+#include <arpa/inet.h>
 #include <limits.h>
 #include <unistd.h>
 
@@ -74,7 +75,7 @@ static const provider *provider_of_host(const char *host)
 static bool is_machine(const char *host)
 {
     return strchr(host, ':') || strcmp(host, "localhost") == 0 ||
-           !host[strspn(host, "0123456789.")];
+           inet_pton(AF_INET, host, &(struct in_addr){0}) == 1;
 }
 
 static mt_code choose_provider(parser *p, mt_err *err)
@@ -158,6 +159,10 @@ static mt_code choose_form(parser *p, mt_place *out, const char **bucket_and_key
     out->host = host_first ? p->url.host : usual;
     *bucket_and_key = host_first ? p->url.path : mt_path_join(p->arena, p->url.host, p->url.path);
 
+    if (p->cloud == AWS && p->cloud_host && strstr(p->url.host, ".s3.") &&
+        !strstr(p->url.host, ".vpce."))
+        return mt_fail(err, MT_EPARAM,
+                       "the URL has its bucket in the host name; write s3://BUCKET/KEY");
     if (!host_first && machine)
         return mt_fail(
             err, MT_EPARAM,
@@ -174,6 +179,9 @@ static mt_code choose_form(parser *p, mt_place *out, const char **bucket_and_key
             mt_url_parse_endpoint(named ? named : p->endpoint,
                                   named ? "extfs.endpoint_url" : "the endpoint in the environment",
                                   p->cloud == AZURE, p->arena, &endpoint, err));
+        if (*endpoint.path && !mt_is_made_of(endpoint.path, ""))
+            return mt_fail(err, MT_EPARAM,
+                           "an Azure endpoint's path can only be the account's name");
         if (!host_first || (strcmp(endpoint.host, p->url.host) == 0 && !use_ssl && !p->plain_url)) {
             out->host = endpoint.host;
             out->tls = strcmp(endpoint.scheme, "https") == 0;
@@ -223,15 +231,22 @@ static mt_code spell_addresses(const parser *p, const char *bucket_and_key, mt_p
     out->virtual_host = out->service == MT_S3 && (virtual_host ? strcmp(virtual_host, "true") == 0
                                                                : p->cloud->needs_virtual_host &&
                                                                      provider_of_host(out->host));
+    /* An unknown server may take the key's first part for the bucket, so --allow must see the
+     * request as it is sent. */
+    bool as_sent = out->virtual_host && !provider_of_host(out->host);
     /* One bucket has many regional endpoints at AWS, so its address names none. */
     if (strcmp(out->host, "s3.amazonaws.com") == 0 ||
         (ends_with(out->host, AWS->after) && region_in(AWS, out->host, arena)))
         out->host = NULL;
+    if (!out->host && !mt_is_aws_region(out->region))
+        return mt_fail(err, MT_EPARAM, "%s is no AWS region; another store needs an endpoint",
+                       out->region);
     const char *origin =
-        out->host ? mt_arena_format(arena, "%s://%s", out->tls ? "https" : "http", out->host)
-                  : "s3://";
+        !out->host ? "s3://"
+                   : mt_arena_format(arena, "%s://%s%s%s", out->tls ? "https" : "http",
+                                     as_sent ? out->bucket : "", as_sent ? "." : "", out->host);
     if (!origin || !out->bucket_path ||
-        !(out->bucket_address = mt_path_join(arena, origin, out->bucket_path)))
+        !(out->bucket_address = mt_path_join(arena, origin, as_sent ? "" : out->bucket_path)))
         return mt_out_of_memory(err);
     out->address = mt_path_join(arena, out->bucket_address, bucket_and_key + length);
     return mt_arena_check(arena, err);

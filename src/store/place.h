@@ -15,7 +15,7 @@ typedef enum { MT_FROM_CLIENT, MT_FROM_OPERATOR } mt_author;
 typedef struct {
     mt_service service;
     /* One spelling for each object, however it was named: an absolute path, s3://bucket/key at
-     * AWS, and http(s)://host/bucket/key elsewhere. */
+     * AWS, and http(s)://host/bucket/key or bucket.host/key elsewhere. */
     const char *address;
 
     /* The rest is for buckets. */

@@ -37,6 +37,7 @@ typedef struct {
 typedef struct mt_store {
     const struct mt_store_ops *ops;
     atomic_int sharers; /* Its users, less one. */
+    size_t tasks;       /* For whoever rations reading, under a lock of theirs. */
     mt_pool *readers;   /* Set if reads mostly wait, so that many should be under way. */
 } mt_store;
 
