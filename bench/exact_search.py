@@ -2,16 +2,15 @@
 
 import os
 import statistics
-import subprocess
 import sys
 import time
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from datasets import Clusters, kept, vector_bucket
+from driver import Driver
 from support.snapshots import at
 
 ROWS, DIM, SEGMENTS, ROUNDS = 200_000, 768, 8, 5
@@ -33,12 +32,11 @@ def write(folder: Path) -> Path:
     return bucket.snapshot()
 
 
-def ask(process: Any, metric: str, size: int) -> tuple[float, list[str]]:
-    """Queries a second, and the last call's keys."""
+def ask(process: Driver, metric: str, size: int, folder: Path) -> tuple[float, list[int]]:
+    """Queries a second, and the hits' keys."""
     time.sleep(0.1)  # The other side's threads may still be spinning.
-    print(metric, size, CALLS[size], file=process.stdin, flush=True)
-    seconds, *keys = process.stdout.readline().split()
-    return size * CALLS[size] / float(seconds), keys
+    seconds, keys = process.ask("search", metric, size, CALLS[size], folder / "queries.f32")
+    return size * CALLS[size] / seconds, keys
 
 
 def blas_kernels() -> list[dict[str, str]]:
@@ -47,11 +45,13 @@ def blas_kernels() -> list[dict[str, str]]:
     return [{}, {"OPENBLAS_CORETYPE": "SkylakeX"}] if has_avx512 else [{}]
 
 
-def compare(ours: Any, peers: list[Any], metric: str, size: int) -> tuple[float, float, float]:
+def compare(
+    ours: Driver, peers: list[Driver], metric: str, size: int, folder: Path
+) -> tuple[float, float, float]:
     """Medians over alternating rounds: our rate, the best peer's, and their ratio."""
     rates: list[list[float]] = [[] for _ in [ours, *peers]]
     for _ in range(1 + ROUNDS):
-        answers = [ask(process, metric, size) for process in [ours, *peers]]
+        answers = [ask(process, metric, size, folder) for process in [ours, *peers]]
         for rate, (per_second, keys) in zip(rates, answers, strict=True):
             rate.append(per_second)
             if len(set(keys) & set(answers[0][1])) < 0.99 * len(set(answers[0][1])):
@@ -71,25 +71,24 @@ def run(build: Path, data: Path) -> bool:
     print("|---|---|---|---|---|---|")
     for threads in sorted({1, len(os.sched_getaffinity(0))}):
         with ExitStack() as stack:
-
-            def start(*command: Any, env: dict[str, str] = plain) -> Any:
-                pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-                return stack.enter_context(
-                    subprocess.Popen(list(map(str, command)), text=True, env=env, **pipes)
-                )
-
-            ours = start(build / "search_driver", source, folder / "queries.f32", threads)
+            ours = stack.enter_context(Driver.of_mtable(build, source, threads))
             peer = Path(__file__).with_name("faiss_peer.py")
             limit = {"OMP_NUM_THREADS": str(threads)}
             peers = [
-                start(
-                    sys.executable, peer, folder, threads, env=plain | huge_pages | limit | kernel
+                stack.enter_context(
+                    Driver(
+                        sys.executable,
+                        peer,
+                        folder,
+                        threads,
+                        env=plain | huge_pages | limit | kernel,
+                    )
                 )
                 for kernel in blas_kernels()
             ]
             for size in CALLS:
                 for metric in ("L2", "IP", "COSINE"):
-                    mine, theirs, ratio = compare(ours, peers, metric, size)
+                    mine, theirs, ratio = compare(ours, peers, metric, size, folder)
                     met &= ratio >= TARGET
                     print(
                         f"| {threads} | {size} | {metric} |",

@@ -1,4 +1,4 @@
-"""faiss's IndexFlat, speaking the protocol of search_driver.c.
+"""faiss's IndexFlat, speaking the protocol of driver.c.
 
     faiss_peer.py FOLDER THREADS
 
@@ -58,9 +58,8 @@ class Setting(NamedTuple):
         faiss.cvar.distance_compute_blas_threshold = self.blas_threshold
         faiss.cvar.distance_compute_blas_database_bs = self.blas_block
         start = time.perf_counter()
-        for call in range(calls):
-            rows = self.search(queries[call * size : (call + 1) * size])
-        return time.perf_counter() - start, rows
+        rows = [self.search(queries[call * size : (call + 1) * size]) for call in range(calls)]
+        return time.perf_counter() - start, np.concatenate(rows)
 
 
 def tune(vectors: Any, metric: str, threads: int, queries: Any, size: int) -> Setting:
@@ -83,7 +82,7 @@ def main() -> None:
     queries = np.fromfile(folder / "queries.f32", np.float32).reshape(-1, vectors.shape[1])
     best: dict[tuple[str, int], Setting] = {}
     for line in sys.stdin:
-        metric, size, calls = line.split()[0], *map(int, line.split()[1:])
+        metric, size, calls = line.split()[1], *map(int, line.split()[2:4])
         if (metric, size) not in best:
             best = {(metric, size): tune(vectors, metric, threads, queries, size)}
         seconds, rows = best[metric, size].timed(queries, size, calls)

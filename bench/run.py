@@ -8,10 +8,11 @@ from pathlib import Path
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"  # Before pyarrow loads.
 
 import exact_search
+import filters
 import object_store
 import refresh
 
-BENCHMARKS = {"exact": exact_search, "refresh": refresh, "store": object_store}
+BENCHMARKS = {"exact": exact_search, "filters": filters, "refresh": refresh, "store": object_store}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

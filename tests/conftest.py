@@ -12,13 +12,13 @@ import pytest
 
 pytest.register_assert_rewrite("support.common")
 
-from support import stores  # noqa: E402
+from support import shop, stores  # noqa: E402
 from support.common import bucket_with  # noqa: E402
 from support.file_faults import FileFaults  # noqa: E402
 from support.paths import MTABLE, REAL_DATA, tool  # noqa: E402
 from support.proxy import Proxy  # noqa: E402
 from support.remote import Remote  # noqa: E402
-from support.server import Server  # noqa: E402
+from support.server import Server, refresh, schema_for  # noqa: E402
 from support.snapshots import at  # noqa: E402
 
 stores.isolate_environment()
@@ -121,3 +121,29 @@ def small(tmp_path):
 @pytest.fixture
 def remote(minio, proxy, small, tmp_path):
     return Remote(minio, proxy, tmp_path / "cache", *small)
+
+
+@pytest.fixture(scope="session")
+def shops(tmp_path_factory):
+    return {
+        name: shop.Shop(tmp_path_factory.mktemp(name), name == "copies")
+        for name in ("copies", "unique")
+    }
+
+
+@pytest.fixture(scope="session", params=[2**30, 100_000], ids=["in memory", "from the source"])
+def shop_client(request, shops, tmp_path_factory):
+    """Has a collection for each of the shops."""
+    options = [
+        "--allow",
+        tmp_path_factory.getbasetemp(),
+        "--data-dir",
+        tmp_path_factory.mktemp("data"),
+    ]
+    with Server(MTABLE, *options, "--memory", request.param) as running:
+        client = running.client()
+        for name, made in shops.items():
+            client.create_collection(name, schema=schema_for(made.source, shop.FIELDS))
+            refresh(client, name)
+            shop.index_and_load(client, name)
+        yield client

@@ -231,7 +231,7 @@ def test_a_null_in_a_required_field(tmp_path):
     bucket = Bucket(tmp_path, [INT_KEY, Field(101, "x", "Int64", nullable=True)])
     bucket.add_segment({"id": [1, 2], "x": [1, None]})
     bucket.fields[1].nullable = False
-    for arguments in (["query"], ["count", "--filter", "x == 0"]):
+    for arguments in (["query"], ["count", "--filter", "x == 1"]):
         assert "null" in error_of(*arguments, bucket.snapshot())
 
 

@@ -133,11 +133,11 @@ def test_bounds_and_sizes(tmp_path):
     ordered = {
         "int8": (pa.array(numbers, pa.int8()), struct.Struct("<i").pack),
         "int64": (pa.array([n << 40 for n in numbers]), struct.Struct("<q").pack),
+        "real": (pa.array([n + 0.5 for n in numbers]), struct.Struct("<d").pack),
         "text": (pa.array(["aé😀"[n % 3] * abs(n) for n in numbers]), str.encode),
     }
     unordered = {
         "unsigned": pa.array([n % 2**32 for n in numbers], pa.uint32()),
-        "real": pa.array(numbers, pa.float64()),
         "binary": pa.array([bytes([n % 256]) for n in numbers]),
         "all_null": pa.nulls(90, pa.int64()),
     }

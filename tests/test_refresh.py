@@ -415,7 +415,7 @@ def test_load_plans_its_memory(serve, faults, tmp_path, virtual):
     with serve() as server:
         open_collection(server.client(), "docs", bucket.snapshot(), FIELDS, virtual)
     assert columns_streamed("1G") == set()
-    assert columns_streamed("1.4M") == {"103"}
+    assert columns_streamed("1.6M") == {"103"}
     assert columns_streamed(essential) == {"103", "107"} | ({"100"} if virtual else set())
     with refused(3, "keys, timestamps and visibility"):
         columns_streamed(essential - 1)

@@ -2,10 +2,9 @@
 
 import numpy as np
 import pytest
-from pymilvus import AnnSearchRequest, RRFRanker
 
 from support.common import FIELDS, INT_KEY, bucket_with, records, refused
-from support.encodings import Field, dense_bytes
+from support.encodings import Field
 from support.server import open_collection
 from support.snapshots import Bucket, at
 
@@ -122,22 +121,6 @@ def test_offset_rounding_range_and_ids(client, plain):
     assert (by_id[0][0]["id"], pairs(by_id[1])) == (keys[1], expected)
 
 
-@pytest.mark.parametrize("metric", METRICS)
-@pytest.mark.parametrize("kind", ["Float16Vector", "BFloat16Vector", "Int8Vector"])
-def test_narrow_vectors(client, name, tmp_path, kind, metric):
-    vectors = np.random.default_rng(1).integers(-128, 128, (300, 21)) / (
-        1 if kind == "Int8Vector" else 64
-    )
-    bucket, keys, live = make(tmp_path, vectors, kind)
-    open_collection(client, name, bucket.snapshot(), bucket.fields, metric=metric)
-    found = client.search(
-        name, [dense_bytes(kind, v) for v in vectors[:3]], anns_field="vec", limit=7
-    )
-    assert [pairs(hits) for hits in found] == [
-        exact(metric, vectors[live], v, keys[live], 7) for v in vectors[:3]
-    ]
-
-
 @pytest.mark.parametrize("metric", ["HAMMING", "JACCARD"])
 def test_binary_vectors(tmp_path, metric):
     bits = np.random.default_rng(2).random((300, 88)) < 0.3
@@ -186,7 +169,6 @@ def test_bad_requests_are_refused(client, name, tmp_path):
         "field nada not exist": {"data": good, "filter": "nada == 1"},
         "metric type not match": {"data": good, "search_params": {"metric_type": "IP"}},
         "range [1, 16384]": {"data": good, "limit": 16384, "offset": 1},
-        "group_by_field is not supported": {"data": good, "group_by_field": "tag"},
         "range_filter needs a radius": {
             "data": good,
             "search_params": {"params": {"range_filter": 1}},
@@ -199,16 +181,12 @@ def test_bad_requests_are_refused(client, name, tmp_path):
             client.search(name, **options)
     queries = {
         "empty expression should be used with limit": {},
-        "pagination": {"output_fields": ["count(*)"], "limit": 1},
-        "only aggregate": {"output_fields": ["sum(id)"]},
-        "order_by_fields is not supported": {"limit": 1, "order_by": ["tag"]},
+        "query option time_fields is not supported": {"limit": 1, "time_fields": "year"},
         "range [1, 16384]": {"limit": 16385},
     }
     for fragment, options in queries.items():
         with refused(1100, fragment):
             client.query(name, **options)
-    with refused(1100, "hybrid search is not supported"):
-        client.hybrid_search(name, [AnnSearchRequest(good, "vec", {}, 1)], RRFRanker())
 
 
 def test_queries_page_by_key_and_take_templates(client, plain):

@@ -7,6 +7,7 @@
 #define MTABLE_MTABLE_H
 
 #include "mtable/info.h"
+#include "mtable/requests.h"
 #include "mtable/types.h"
 
 const char *mt_version_text(void);
@@ -51,12 +52,6 @@ void mt_close(mt_engine *engine);
 uint64_t mt_timestamp(mt_engine *engine);
 
 /* Databases, collections and aliases ---------------------------------------------------------- */
-
-/* A blank database is "default". The name may be an alias, unless the call drops or renames. */
-typedef struct {
-    const char *database;
-    const char *name;
-} mt_ref;
 
 mt_code mt_database_create(mt_engine *engine, const char *name, mt_pairs properties, mt_err *err);
 mt_code mt_database_drop(mt_engine *engine, const char *name, mt_err *err);
@@ -119,6 +114,17 @@ bool mt_index_matches(const mt_index_info *index, const char *field, const char 
 mt_code mt_index_drop(mt_engine *engine, mt_ref ref, const char *field, const char *name,
                       mt_err *err);
 
+typedef struct {
+    bool building;
+    uint64_t indexed_rows; /* Of the collection's stored rows. */
+    mt_err failure;        /* Why the last build failed; its code is MT_OK if none did. */
+} mt_index_status;
+
+/* Indexes are built in the background while the collection is loaded, and reads do not wait for
+ * them. This waits up to wait_ms. */
+mt_code mt_index_describe_status(mt_engine *engine, mt_ref ref, const char *name, int64_t wait_ms,
+                                 mt_index_status *out, mt_err *err);
+
 /* The numbers are Milvus's. */
 typedef enum { MT_NOT_LOADED = 1, MT_LOADING = 2, MT_LOADED = 3 } mt_load_state;
 
@@ -149,59 +155,33 @@ mt_code mt_job_list_all(mt_engine *engine, mt_ref ref, const mt_job_list **out, 
 
 /* Reading ------------------------------------------------------------------------------------- */
 
-#define MT_DEFAULT_PARTITION "_default"
-#define MT_NO_LIMIT SIZE_MAX
-enum { MT_MAX_TOP_K = 16384, MT_MAX_QUERIES = 16384 };
-
-typedef struct {
-    mt_ref collection;
-    int64_t collection_id; /* Unless 0, the collection must still be this one. */
-    mt_names partitions;
-    mt_bytes filter;
-    const mt_template *templates;
-    size_t template_count;
-    mt_names fields;      /* To return; "*" stands for all. */
-    const char *timezone; /* NULL for the collection's. */
-    /* An iterator's first page sets only `iterating`. It gets a session, which the later pages
-     * pass back to read the same version of the collection. */
-    bool iterating;
-    uint64_t session;
-} mt_read;
-
-typedef struct {
-    const char *field;  /* May be blank if there is one vector field. */
-    const char *metric; /* Blank for that of the field's index. */
-    /* The queries: vectors, or else the keys of rows whose vectors to use. */
-    size_t count;
-    mt_type vector_type;
-    const mt_bytes *vectors;
-    const mt_value *keys;
-    size_t limit, offset;
-    bool rounded;
-    int decimals;
-    /* Keeps hits that are better than the radius, and no better than the range filter. */
-    const double *radius, *range_filter;
-    /* With `iterating`, gives the next page: after what the last one gave, or with a NULL token
-     * the first. */
-    bool paging;
-    const char *token;
-    const char *cursor; /* Optional; lets a repeated request be told from the next. */
-    float last_bound;
-} mt_search_request;
-
 /* Rows that stay readable, whatever happens to the collection, until they are freed. */
 typedef struct mt_result mt_result;
 
+typedef struct mt_bucket {
+    const mt_value *key; /* One for each of its level's fields. */
+    const mt_value *metrics;
+    size_t count;       /* Of the hits in it. */
+    const size_t *rows; /* Its top hits, as rows of the result. */
+    size_t row_count;
+    const struct mt_bucket *inner;
+    size_t inner_count;
+} mt_bucket;
+
 typedef struct {
-    const mt_field *key;
-    const mt_field *fields; /* A query's include the key. */
+    const mt_field *key;    /* NULL for aggregates. */
+    const mt_field *fields; /* Those of a query for rows include the key. */
     size_t field_count;
     size_t rows;
     uint64_t session; /* For an iterator. */
-    /* Searches only. Rows are ordered by query, then from best to worst, then by key. */
+    /* Searches only. Rows are ordered by query, then from best to worst, then by key, unless they
+     * are grouped or ordered. */
     size_t query_count;
     const size_t *hit_counts;
-    const float *distances; /* For each row of the whole result. */
+    const float *distances;       /* For each row of the whole result. */
+    const mt_field *group_fields; /* Those of the grouping, or of each level of buckets in turn. */
+    size_t group_field_count;
+    const mt_bucket *buckets; /* One for each query, which only holds its inner ones. */
     const char *token, *cursor;
     float last_bound;
 } mt_result_info;
@@ -210,7 +190,8 @@ typedef struct {
 typedef struct {
     size_t first_row, rows;
     mt_column keys;
-    const mt_column *columns; /* One for each of the result's fields. */
+    const mt_column *columns; /* One for each of the result's fields, */
+    const mt_column *groups;  /* and for each of its group fields. */
 } mt_batch;
 
 /* The field that a search of that name, which may be blank, would use. */
@@ -220,9 +201,12 @@ mt_code mt_schema_vector_field(const mt_schema *schema, const char *name, const 
 /* Counts every live copy of a key. */
 mt_code mt_count(mt_engine *engine, const mt_read *read, uint64_t *out, mt_err *err);
 
-/* Gives rows by ascending key; of several matching copies of a key, the newest. */
-mt_code mt_query(mt_engine *engine, const mt_read *read, size_t offset, size_t limit,
+/* Gives rows, of several matching copies of a key the newest; or aggregates, over every copy, if
+ * the request has groups or the read's fields have any of "count(*)", "count(f)", "sum(f)",
+ * "avg(f)", "min(f)" and "max(f)". */
+mt_code mt_query(mt_engine *engine, const mt_read *read, const mt_query_request *request,
                  mt_result **out, mt_err *err);
+bool mt_query_aggregates(const mt_read *read, const mt_query_request *request);
 
 /* Exact. Of several copies of a key it gives the best. */
 mt_code mt_search(mt_engine *engine, const mt_read *read, const mt_search_request *request,

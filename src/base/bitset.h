@@ -33,6 +33,13 @@ static inline void mt_bits_fill(uint64_t *bits, size_t count)
         bits[count / 64] = (UINT64_C(1) << (count % 64)) - 1;
 }
 
+static inline void mt_bits_set_range(uint64_t *bits, size_t first, size_t end)
+{
+    for (; first < end; first = (first / 64 + 1) * 64)
+        bits[first / 64] |= (UINT64_MAX << first % 64) &
+                            (end / 64 > first / 64 ? UINT64_MAX : (UINT64_C(1) << end % 64) - 1);
+}
+
 static inline size_t mt_bits_count(const uint64_t *bits, size_t count)
 {
     size_t total = 0;

@@ -12,7 +12,7 @@ enum { TABLE_ROWS = 20, DEFAULT_HITS = 10, HITS_AT_ONCE = 1 << 20 };
 static mt_read reading(const mt_arguments *arguments, const mt_collection_info *mirror)
 {
     return (mt_read){.collection.name = mirror->name,
-                     .filter = mt_text(arguments->filter),
+                     .filter.text = mt_text(arguments->filter),
                      .fields = arguments->fields};
 }
 
@@ -41,8 +41,8 @@ static mt_code query(mt_arguments *arguments, mt_engine *engine, const mt_collec
     /* One row past the default tells whether the table was cut short. */
     bool by_default = arguments->limit == MT_NO_LIMIT && arguments->format == MT_FORMAT_TABLE;
     mt_result *result;
-    MT_TRY(
-        mt_query(engine, &read, 0, by_default ? TABLE_ROWS + 1 : arguments->limit, &result, err));
+    mt_query_request request = {.limit = by_default ? TABLE_ROWS + 1 : arguments->limit};
+    MT_TRY(mt_query(engine, &read, &request, &result, err));
     mt_row_printer printer = mt_row_printer_start(arguments->format);
     mt_code rc = mt_row_printer_add(&printer, result, by_default ? TABLE_ROWS : MT_NO_LIMIT, err);
     if (!(rc = mt_row_printer_finish(&printer, rc, err)) && by_default &&
@@ -91,14 +91,14 @@ static mt_code read_key(const char *text, const mt_schema *schema, mt_value *out
 static mt_code print_hits(mt_engine *engine, const mt_read *read, mt_search_request request,
                           mt_output_format format, mt_err *err)
 {
-    size_t total = request.count,
+    size_t total = request.nearest.count,
            step = MT_MIN(HITS_AT_ONCE / MT_MAX(request.limit, 1) + 1, (size_t)MT_MAX_QUERIES);
-    const mt_bytes *vectors = request.vectors;
+    const mt_bytes *vectors = request.nearest.vectors;
     mt_row_printer printer = mt_row_printer_start(format);
     mt_code rc = MT_OK;
     for (size_t first = 0; !rc && first < total; first += step) {
-        request.count = MT_MIN(step, total - first);
-        request.vectors = vectors ? vectors + first : NULL;
+        request.nearest.count = MT_MIN(step, total - first);
+        request.nearest.vectors = vectors ? vectors + first : NULL;
         mt_result *result;
         if (!(rc = mt_search(engine, read, &request, &result, err)))
             rc = mt_row_printer_add(&printer, result, MT_NO_LIMIT, err);
@@ -113,16 +113,17 @@ static mt_code search(mt_arguments *arguments, mt_engine *engine, const mt_colle
     const mt_field *field;
     MT_TRY(mt_schema_vector_field(&mirror->schema, arguments->field, &field, err));
     mt_value key;
-    mt_search_request request = {.field = field->name,
-                                 .metric = arguments->metric,
+    mt_search_request request = {.nearest.field = field->name,
+                                 .nearest.metric = arguments->metric,
                                  .limit = arguments->limit == MT_NO_LIMIT ? DEFAULT_HITS
                                                                           : arguments->limit};
     if (arguments->like) {
         MT_TRY(read_key(arguments->like, &mirror->schema, &key, err));
-        request.keys = &key;
-        request.count = 1;
+        request.nearest.keys = &key;
+        request.nearest.count = 1;
     } else {
-        MT_TRY(mt_vectors_read(arguments->vectors, field, &arguments->arena, &request, err));
+        MT_TRY(
+            mt_vectors_read(arguments->vectors, field, &arguments->arena, &request.nearest, err));
     }
     mt_read read = reading(arguments, mirror);
     if (!read.fields.count)

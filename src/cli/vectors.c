@@ -96,8 +96,8 @@ static mt_code decode(const char *path, mt_bytes content, mt_vector_list *list, 
     return list->count ? MT_OK : mt_fail(err, MT_EPARAM, "it holds no vector");
 }
 
-mt_code mt_vectors_read(const char *path, const mt_field *field, mt_arena *arena,
-                        mt_search_request *out, mt_err *err)
+mt_code mt_vectors_read(const char *path, const mt_field *field, mt_arena *arena, mt_nearest *out,
+                        mt_err *err)
 {
     mt_buffer content = {0};
     mt_vector_list list = {.field = field, .arena = arena};

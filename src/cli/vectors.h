@@ -4,9 +4,9 @@
 #include "base/arena.h"
 #include "mtable/mtable.h"
 
-/* Reads .npy, .fvecs, JSON or JSON Lines, and sets the request's vectors, their type and count. */
-mt_code mt_vectors_read(const char *path, const mt_field *field, mt_arena *arena,
-                        mt_search_request *out, mt_err *err);
+/* Reads .npy, .fvecs, JSON or JSON Lines, and sets the vectors, their type and count. */
+mt_code mt_vectors_read(const char *path, const mt_field *field, mt_arena *arena, mt_nearest *out,
+                        mt_err *err);
 
 /* The rest is for the readers of each format. */
 

@@ -237,10 +237,15 @@ void mt_close(mt_engine *engine)
     if (!engine)
         return;
     mt_cancel(engine);
+    pthread_mutex_lock(&engine->lock); /* A thread may start another before it ends. */
     for (mt_thread *thread; (thread = engine->threads); free(thread)) {
         engine->threads = thread->next;
+        pthread_mutex_unlock(&engine->lock);
         pthread_join(thread->id, NULL);
+        pthread_mutex_lock(&engine->lock);
     }
+    pthread_mutex_unlock(&engine->lock);
+
     mt_leases_end(engine, 0);
     mt_jobs_free(engine);
     for (mt_slot *slot; (slot = engine->slots); free(slot)) {

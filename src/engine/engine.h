@@ -15,6 +15,13 @@
 
 typedef struct mt_job mt_job;
 
+typedef struct {
+    bool running, outdated;
+    mt_progress *progress; /* While a round of building runs. */
+    int64_t failed_index;
+    mt_err failure;
+} mt_indexing;
+
 typedef struct mt_slot {
     struct mt_slot *next;
     int64_t collection_id;
@@ -31,6 +38,7 @@ typedef struct mt_slot {
     mt_progress *load_progress; /* While a load runs. */
     mt_err load_failure;
     bool refreshing; /* A job has not ended. */
+    mt_indexing indexing;
 } mt_slot;
 
 struct mt_engine {
@@ -77,7 +85,9 @@ mt_code mt_handle_renew(mt_engine *engine, mt_handle *handle, mt_err *err);
 mt_code mt_handle_in(const mt_handle *handle, const mt_txn *txn, const mt_collection_record **out,
                      mt_err *err);
 
-/* With the lock held: stops the slot's job and its load. */
+void mt_slot_release(mt_engine *engine, mt_slot *slot);
+
+/* With the lock held: stops the slot's job, its load and its index build. */
 void mt_slot_cancel(mt_engine *engine, mt_slot *slot);
 
 /* After the collection has left the catalog: stops its work and removes its files. */

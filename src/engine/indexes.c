@@ -1,6 +1,8 @@
+#include "engine/indexing.h"
 #include "engine/loading.h"
 #include "index/definition.h"
 #include "model/schema.h"
+#include "segment/scalar_index.h"
 
 const mt_index_info *mt_index_on_field(const mt_collection_info *collection, const char *field)
 {
@@ -10,10 +12,20 @@ const mt_index_info *mt_index_on_field(const mt_collection_info *collection, con
     return NULL;
 }
 
-static mt_code create_in(mt_txn *txn, mt_ref ref, mt_index_info index, mt_arena *arena, mt_err *err)
+/* As in Milvus: "meta/a/b" for a JSON path. */
+static const char *default_name(const mt_field *field, mt_json_path path, mt_arena *arena)
+{
+    const char *name = field->name;
+    for (size_t i = 0; name && i < path.count; i++)
+        name = mt_arena_format(arena, "%s/%.*s", name, MT_QUOTE(path.steps[i].key));
+    return name;
+}
+
+static mt_code create_in(mt_txn *txn, const mt_handle *handle, mt_index_info index, mt_arena *arena,
+                         mt_err *err)
 {
     const mt_collection_record *record;
-    MT_TRY(mt_view_collection(mt_txn_view(txn), ref.database, ref.name, &record, err));
+    MT_TRY(mt_handle_in(handle, txn, &record, err));
     const mt_collection_info *info = &record->info;
     const mt_field *field = mt_schema_field(&info->schema, index.field);
     if (!field)
@@ -22,11 +34,16 @@ static mt_code create_in(mt_txn *txn, mt_ref ref, mt_index_info index, mt_arena 
     if (index.params.count > MT_MAX_PAIRS)
         return mt_fail(err, MT_ETOOLARGE, "more than %d index parameters", MT_MAX_PAIRS);
     MT_TRY(mt_index_define(field, index.params, arena, &index.params, err));
+    mt_scalar_index scalar = {0};
+    if (!mt_type_is_vector(field->type))
+        MT_TRY(mt_scalar_index_define(&info->schema, field, index.params, arena, &scalar, err));
     bool unnamed = mt_is_blank(index.name);
     if (unnamed)
-        index.name = field->name;
+        index.name = default_name(field, scalar.of.path, arena);
     else
         MT_TRY(mt_check_name("index", index.name, MT_EPARAM, err));
+    if (!index.name)
+        return mt_out_of_memory(err);
 
     for (size_t i = 0; i < info->index_count; i++) {
         const mt_index_info *other = &info->indexes[i];
@@ -50,8 +67,15 @@ mt_code mt_index_create(mt_engine *engine, mt_ref ref, const char *field, const 
 {
     mt_arena scratch = {0};
     mt_index_info index = {.name = name, .field = field ? field : "", .params = params};
-    mt_txn *txn = mt_txn_begin(engine->catalog);
-    mt_code rc = mt_txn_end(txn, create_in(txn, ref, index, &scratch, err), err);
+    mt_handle handle;
+    mt_code rc = mt_handle_open(engine, ref, &handle, err);
+    if (!rc) {
+        mt_txn *txn = mt_txn_begin(engine->catalog);
+        rc = mt_txn_end(txn, create_in(txn, &handle, index, &scratch, err), err);
+    }
+    if (!rc)
+        mt_indexing_resume(engine, handle.slot);
+    mt_handle_close(engine, &handle);
     mt_arena_release(&scratch);
     return rc;
 }
@@ -100,6 +124,8 @@ mt_code mt_index_drop(mt_engine *engine, mt_ref ref, const char *field, const ch
         mt_txn *txn = mt_txn_begin(engine->catalog);
         rc = mt_txn_end(txn, drop_in(engine, txn, &handle, field, name, err), err);
     }
+    if (!rc)
+        mt_indexing_restart(engine, handle.slot);
     mt_handle_close(engine, &handle);
     return rc;
 }

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "engine/indexing.h"
 #include "engine/leases.h"
 
 /* Reads wait for a load, but not for ever, nor so many that no thread is left for other calls. */
@@ -60,6 +61,7 @@ mt_version *mt_loading_install(mt_engine *engine, mt_slot *slot, mt_version *ver
     }
     pthread_cond_broadcast(&engine->changed);
     pthread_mutex_unlock(&engine->lock);
+    mt_indexing_restart(engine, slot);
     return version;
 }
 
@@ -83,6 +85,7 @@ static void top_up(mt_engine *engine, mt_slot *slot)
     }
     show_progress(engine, slot, NULL);
     mt_version_release(version);
+    mt_indexing_resume(engine, slot);
 }
 
 void mt_loading_top_up(mt_engine *engine)
@@ -341,6 +344,7 @@ static mt_code release(mt_engine *engine, const mt_handle *handle, mt_err *err)
         slot->version = NULL;
     slot->load_failure.code = MT_OK;
     pthread_mutex_unlock(&engine->lock);
+    mt_indexing_restart(engine, slot);
     mt_version_release(version);
     mt_leases_end(engine, slot->collection_id);
     return MT_OK;

@@ -4,7 +4,6 @@
 
 #include "engine/leases.h"
 #include "engine/loading.h"
-#include "query/rows.h"
 
 /* Smaller values are Milvus's consistency markers. */
 enum { FIRST_SESSION = 3 };
@@ -40,8 +39,7 @@ static mt_code choose_version(mt_engine *engine, const mt_read *read, mt_handle 
                    handle->record->info.name);
 }
 
-mt_code mt_reading_begin(mt_engine *engine, const mt_read *read, bool with_key, mt_reading *out,
-                         mt_err *err)
+mt_code mt_reading_begin(mt_engine *engine, const mt_read *read, mt_reading *out, mt_err *err)
 {
     *out = (mt_reading){0};
     MT_TRY(mt_handle_open(engine, read->collection, &out->handle, err));
@@ -55,45 +53,41 @@ mt_code mt_reading_begin(mt_engine *engine, const mt_read *read, bool with_key, 
     const char *timezone = mt_is_blank(read->timezone)
                                ? mt_pairs_get(out->handle.record->info.properties, "timezone")
                                : read->timezone;
-    MT_TRY(mt_result_open(version, read->fields, with_key, timezone, &out->result, err));
+    MT_TRY(mt_result_open(version, timezone, &out->result, err));
     if (read->iterating) {
         MT_TRY(mt_leases_hold(engine, version, err));
         out->result->info.session = version->session;
     }
-    mt_filter_scope scope = {&version->schema, read->templates, read->template_count, timezone};
-    MT_TRY(mt_filter_compile(read->filter, &scope, &out->filter, err));
-    out->selection = (mt_selection){.version = version, .filter = out->filter};
-    return MT_OK;
+    out->selection.version = version;
+    return mt_reading_compile(out, read->filter, &out->selection.filter, err);
+}
+
+mt_code mt_reading_compile(mt_reading *reading, mt_expression expression, const mt_filter **out,
+                           mt_err *err)
+{
+    mt_filter_scope scope = {&reading->result->version->schema, expression.templates,
+                             expression.template_count, reading->result->timezone};
+    mt_filter *filter;
+    MT_TRY(mt_filter_compile(expression.text, &scope, &filter, err));
+    if ((*out = filter))
+        mt_buffer_add(&reading->filters, &filter, sizeof filter);
+    if (reading->filters.failed)
+        mt_filter_free(filter);
+    return mt_buffer_check(&reading->filters, err);
 }
 
 mt_code mt_reading_end(mt_engine *engine, mt_reading *reading, mt_code rc, mt_result **out)
 {
-    mt_filter_free(reading->filter);
+    for (size_t i = 0; i < reading->filters.size / sizeof(mt_filter *); i++)
+        mt_filter_free(((mt_filter **)reading->filters.data)[i]);
+    mt_buffer_free(&reading->filters);
+    mt_arena_release(&reading->scratch);
     mt_handle_close(engine, &reading->handle);
-    if (!rc)
-        reading->result->info.rows = reading->result->hits.size / sizeof(mt_hit);
+    if (!rc && reading->result->info.key)
+        mt_hits_all(&reading->result->hits, &reading->result->info.rows);
     if (out)
         *out = rc ? NULL : reading->result;
     if (rc || !out)
         mt_result_free(reading->result);
     return rc;
-}
-
-mt_code mt_count(mt_engine *engine, const mt_read *read, uint64_t *out, mt_err *err)
-{
-    mt_reading reading;
-    mt_code rc = mt_reading_begin(engine, read, false, &reading, err);
-    if (!rc)
-        rc = mt_rows_count(&reading.selection, out, err);
-    return mt_reading_end(engine, &reading, rc, NULL);
-}
-
-mt_code mt_query(mt_engine *engine, const mt_read *read, size_t offset, size_t limit,
-                 mt_result **out, mt_err *err)
-{
-    mt_reading reading;
-    mt_code rc = mt_reading_begin(engine, read, true, &reading, err);
-    if (!rc)
-        rc = mt_rows_list(&reading.selection, offset, limit, &reading.result->hits, err);
-    return mt_reading_end(engine, &reading, rc, out);
 }

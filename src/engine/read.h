@@ -7,13 +7,18 @@
 typedef struct {
     mt_handle handle;
     mt_result *result; /* Holds the version. */
-    mt_filter *filter;
+
     mt_selection selection;
+    mt_arena scratch;
+    mt_buffer filters; /* Every one that was compiled. */
 } mt_reading;
 
 /* End the reading even after a failure. */
-mt_code mt_reading_begin(mt_engine *engine, const mt_read *read, bool with_key, mt_reading *out,
-                         mt_err *err);
+mt_code mt_reading_begin(mt_engine *engine, const mt_read *read, mt_reading *out, mt_err *err);
+
+/* The filter lasts until the reading ends. */
+mt_code mt_reading_compile(mt_reading *reading, mt_expression expression, const mt_filter **out,
+                           mt_err *err);
 
 /* Hands the result over if rc is MT_OK and `out` is not NULL, and frees the rest. Returns rc. */
 mt_code mt_reading_end(mt_engine *engine, mt_reading *reading, mt_code rc, mt_result **out);

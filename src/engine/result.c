@@ -15,12 +15,20 @@ static void choose(mt_result *result, mt_field *fields, const mt_field *field)
     fields[result->info.field_count++] = *field;
 }
 
-static mt_code choose_fields(mt_result *result, mt_names names, bool with_key, mt_err *err)
+mt_code mt_result_need_zone(mt_result *result, const mt_field *field, mt_err *err)
+{
+    return field->type == MT_TIMESTAMPTZ && !result->zone
+               ? mt_zone_load(result->timezone, &result->arena, &result->zone, err)
+               : MT_OK;
+}
+
+mt_code mt_result_choose_fields(mt_result *result, mt_names names, bool with_key, mt_err *err)
 {
     const mt_schema *schema = &result->version->schema;
     mt_field *fields = MT_NEW(&result->arena, mt_field, schema->field_count + 1);
     if (!fields)
         return mt_out_of_memory(err);
+    result->info.key = result->version->key;
     if (with_key && !mt_names_contain(names, result->info.key->name))
         choose(result, fields, result->info.key);
     for (size_t i = 0; i < names.count; i++) {
@@ -38,12 +46,27 @@ static mt_code choose_fields(mt_result *result, mt_names names, bool with_key, m
     }
     fields[result->info.field_count] = *result->info.key;
     result->fetched = result->info.fields = fields;
-    result->columns = MT_NEW(&result->arena, mt_column, result->info.field_count + 1);
-    return mt_arena_check(&result->arena, err);
+    for (size_t i = 0; i < result->info.field_count; i++) {
+        if (mt_field_check_readable(&fields[i], err))
+            return mt_wrap(err, "field %s", fields[i].name);
+        MT_TRY(mt_result_need_zone(result, &fields[i], err));
+    }
+    return MT_OK;
 }
 
-mt_code mt_result_open(mt_version *version, mt_names fields, bool with_key, const char *timezone,
-                       mt_result **out, mt_err *err)
+mt_code mt_result_add_computed(mt_result *result, const mt_field *fields, size_t count, mt_err *err)
+{
+    if (!(result->computed = MT_NEW(&result->arena, mt_column, count)))
+        return mt_out_of_memory(err);
+    for (; result->computed_count < count; fields++) {
+        if (!mt_column_init(&result->computed[result->computed_count++], fields))
+            return mt_out_of_memory(err);
+        MT_TRY(mt_result_need_zone(result, fields, err));
+    }
+    return MT_OK;
+}
+
+mt_code mt_result_open(mt_version *version, const char *timezone, mt_result **out, mt_err *err)
 {
     mt_result *result = calloc(1, sizeof *result);
     if (!(*out = result)) {
@@ -51,15 +74,7 @@ mt_code mt_result_open(mt_version *version, mt_names fields, bool with_key, cons
         return mt_out_of_memory(err);
     }
     result->version = version;
-    result->info.key = version->key;
-    MT_TRY(choose_fields(result, fields, with_key, err));
-    for (size_t i = 0; i < result->info.field_count; i++) {
-        const mt_field *field = &result->info.fields[i];
-        if (mt_field_check_readable(field, err))
-            return mt_wrap(err, "field %s", field->name);
-        if (field->type == MT_TIMESTAMPTZ && !result->zone)
-            MT_TRY(mt_zone_load(timezone, &result->arena, &result->zone, err));
-    }
+    result->timezone = timezone;
     return MT_OK;
 }
 
@@ -68,18 +83,19 @@ const mt_result_info *mt_result_describe(const mt_result *result)
     return &result->info;
 }
 
-static void free_columns(mt_result *result)
+static void free_columns(mt_column *columns, size_t count)
 {
-    for (size_t i = 0; result->columns && i <= result->info.field_count; i++)
-        mt_column_free(&result->columns[i]);
+    for (size_t i = 0; i < count; i++)
+        mt_column_free(&columns[i]);
 }
 
 void mt_result_free(mt_result *result)
 {
     if (!result)
         return;
-    free_columns(result);
-    mt_buffer_free(&result->hits);
+    free_columns(result->batch, result->batch_width);
+    free_columns(result->computed, result->computed_count);
+    mt_hits_free(&result->hits);
     mt_arena_release(&result->arena);
     mt_version_release(result->version);
     free(result);
@@ -116,29 +132,59 @@ static mt_code spell_column(const mt_result *result, mt_type type, mt_column *co
     return rc;
 }
 
+static mt_code spell_columns(const mt_result *result, const mt_field *fields, size_t count,
+                             mt_column *columns, mt_err *err)
+{
+    for (size_t i = 0; i < count; i++)
+        if ((fields[i].type == MT_GEOMETRY || fields[i].type == MT_TIMESTAMPTZ) &&
+            spell_column(result, fields[i].type, &columns[i], err))
+            return mt_wrap(err, "field %s", fields[i].name);
+    return MT_OK;
+}
+
+static mt_code copy_computed(const mt_result *result, const mt_field *fields, size_t count,
+                             size_t rows, mt_column *out, mt_err *err)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!mt_column_init(&out[i], &fields[i]) ||
+            !mt_column_add_rows(&out[i],
+                                &result->computed[result->sources ? result->sources[i] : i],
+                                result->next_row, rows))
+            return mt_out_of_memory(err);
+    return spell_columns(result, fields, count, out, err);
+}
+
+static mt_code fetch_rows(mt_result *result, size_t rows, mt_err *err)
+{
+    const mt_result_info *info = &result->info;
+    /* Key order is not file order, so each of many batches could decode every row group again. */
+    if (result->next_row == 0 && rows < info->rows)
+        MT_TRY(mt_version_pin(result->version, info->fields, info->field_count, &(mt_progress){0},
+                              err));
+    for (size_t i = 0; i <= info->field_count; i++)
+        if (!mt_column_init(&result->batch[i], &result->fetched[i]))
+            return mt_out_of_memory(err);
+    const mt_hit *hits = rows ? mt_hits_at(&result->hits, result->next_row) : NULL;
+    MT_TRY(mt_fetch(result->version, result->fetched, info->field_count + 1, hits, rows,
+                    result->batch, err));
+    MT_TRY(spell_columns(result, info->fields, info->field_count, result->batch, err));
+    return copy_computed(result, info->group_fields, info->group_field_count, rows,
+                         result->batch + info->field_count + 1, err);
+}
+
 mt_code mt_result_next(mt_result *result, size_t max_rows, mt_batch *out, mt_err *err)
 {
     const mt_result_info *info = &result->info;
-    size_t first = result->next_row, rows = MT_MIN(max_rows, info->rows - first);
-    /* Key order is not file order, so each of many batches could decode every row group again. */
-    if (first == 0 && rows < info->rows)
-        MT_TRY(mt_version_pin(result->version, info->fields, info->field_count, &(mt_progress){0},
-                              err));
-
-    free_columns(result);
-    for (size_t i = 0; i <= info->field_count; i++)
-        if (!mt_column_init(&result->columns[i], &result->fetched[i]))
-            return mt_out_of_memory(err);
-    const mt_hit *hits = rows ? (const mt_hit *)result->hits.data + first : NULL;
-    MT_TRY(mt_fetch(result->version, result->fetched, info->field_count + 1, hits, rows,
-                    result->columns, err));
-    for (size_t i = 0; i < info->field_count; i++) {
-        mt_type type = info->fields[i].type;
-        if ((type == MT_GEOMETRY || type == MT_TIMESTAMPTZ) &&
-            spell_column(result, type, &result->columns[i], err))
-            return mt_wrap(err, "field %s", info->fields[i].name);
-    }
+    size_t rows = MT_MIN(max_rows, info->rows - result->next_row),
+           width = info->field_count + 1 + info->group_field_count;
+    if (!result->batch && !(result->batch = MT_NEW(&result->arena, mt_column, width)))
+        return mt_out_of_memory(err);
+    free_columns(result->batch, result->batch_width = width);
+    MT_TRY(info->key
+               ? fetch_rows(result, rows, err)
+               : copy_computed(result, info->fields, info->field_count, rows, result->batch, err));
+    *out = (mt_batch){result->next_row, rows, result->batch[info->field_count], result->batch,
+                      result->batch + info->field_count + 1};
     result->next_row += rows;
-    *out = (mt_batch){first, rows, result->columns[info->field_count], result->columns};
     return MT_OK;
 }

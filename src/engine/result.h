@@ -1,21 +1,36 @@
-/* A result is a list of rows of one version. Their fields are read a batch at a time. */
+/* A result is a list of rows of one version, whose fields are read a batch at a time, or a table of
+ * aggregates. */
 #pragma once
 
 #include "engine/engine.h"
-#include "filter/filter.h"
+#include "query/hits.h"
 
 struct mt_result {
     mt_result_info info;
     mt_arena arena;
     mt_version *version;
+    const char *timezone; /* Borrowed while the read runs. */
     const mt_zone *zone;
-    mt_buffer hits;
+    mt_hits hits;
+    /* Columns that are there whole: the groups of hits, or what the aggregates' fields hold. */
+    mt_column *computed;
+    size_t computed_count;
+    const size_t *sources; /* For aggregates, each field's place among those. */
     size_t next_row;
-    /* The fields to fetch, which are the result's and then the key, and a column for each. */
-    const mt_field *fetched;
-    mt_column *columns;
+    const mt_field *fetched; /* The result's fields, then the key. */
+    mt_column *batch;        /* For those, then for the groups. */
+    size_t batch_width;
 };
 
-/* Takes over the version. Resolves the names of the fields to return. */
-mt_code mt_result_open(mt_version *version, mt_names fields, bool with_key, const char *timezone,
-                       mt_result **out, mt_err *err);
+/* Takes over the version. */
+mt_code mt_result_open(mt_version *version, const char *timezone, mt_result **out, mt_err *err);
+
+/* For a result of rows: resolves the names of the fields to return. */
+mt_code mt_result_choose_fields(mt_result *result, mt_names names, bool with_key, mt_err *err);
+
+/* Adds an empty computed column for each field. */
+mt_code mt_result_add_computed(mt_result *result, const mt_field *fields, size_t count,
+                               mt_err *err);
+
+/* Sets result->zone, if the field is a Timestamptz. */
+mt_code mt_result_need_zone(mt_result *result, const mt_field *field, mt_err *err);

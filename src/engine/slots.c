@@ -58,12 +58,17 @@ mt_handle mt_handle_share(mt_engine *engine, const mt_handle *handle)
     return *handle;
 }
 
-void mt_handle_close(mt_engine *engine, mt_handle *handle)
+void mt_slot_release(mt_engine *engine, mt_slot *slot)
 {
     pthread_mutex_lock(&engine->lock);
-    if (handle->slot && --handle->slot->references == 0)
-        free(handle->slot);
+    if (slot && --slot->references == 0)
+        free(slot);
     pthread_mutex_unlock(&engine->lock);
+}
+
+void mt_handle_close(mt_engine *engine, mt_handle *handle)
+{
+    mt_slot_release(engine, handle->slot);
     mt_view_release(handle->view);
     *handle = (mt_handle){0};
 }
@@ -94,6 +99,8 @@ void mt_slot_cancel(mt_engine *engine, mt_slot *slot)
             job->progress.cancelled = true;
     if (slot->load_progress)
         slot->load_progress->cancelled = true;
+    if (slot->indexing.progress)
+        slot->indexing.progress->cancelled = true;
 }
 
 void mt_slot_retire(mt_engine *engine, mt_slot *slot)

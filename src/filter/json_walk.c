@@ -82,6 +82,11 @@ static mt_bytes skip(mt_bytes value)
     return NO_VALUE;
 }
 
+mt_bytes mt_json_extent(mt_bytes value)
+{
+    return (mt_bytes){value.data, value.size - skip(value).size};
+}
+
 /* *at is just past "\u". Half of a surrogate pair becomes the replacement character. */
 static utf8proc_int32_t take_code_point(mt_bytes body, size_t *at)
 {

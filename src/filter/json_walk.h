@@ -24,6 +24,9 @@ mt_bytes mt_json_walk(mt_bytes document, mt_json_path path, mt_buffer *scratch);
  * which compares with nothing, as null. */
 mt_value mt_json_read(mt_bytes value, mt_buffer *scratch);
 
+/* The value alone, without the rest of the document. */
+mt_bytes mt_json_extent(mt_bytes value);
+
 /* *list starts as a list, and moves along it. Gives no value after the last item. */
 mt_bytes mt_json_next_item(mt_bytes *list);
 

@@ -116,3 +116,24 @@ bool mt_like_matches(const mt_like *like, mt_bytes text)
         at = search(&like->pieces[i], text, at);
     return at != NO_MATCH && ends_with(&like->pieces[like->count - 1], text, at);
 }
+
+static mt_bytes plain_start(const piece *of)
+{
+    size_t size = of->is_wild ? 0 : of->text.size;
+    while (size < of->text.size && !of->is_wild[size])
+        size++;
+    return (mt_bytes){of->text.data, size};
+}
+
+mt_bytes mt_like_next_literal(const mt_like *like, size_t *place)
+{
+    mt_bytes literal = {0};
+    while (!literal.size && *place < like->count)
+        literal = plain_start(&like->pieces[(*place)++]);
+    return literal;
+}
+
+mt_bytes mt_like_prefix(const mt_like *like)
+{
+    return plain_start(like->pieces);
+}

@@ -274,15 +274,44 @@ static mt_code name_the_place(mt_bytes text, const uint8_t *place, mt_err *err)
                    (const char *)place, shown < left ? "..." : "");
 }
 
+static mt_compiler begin(mt_bytes text, const mt_filter_scope *scope, mt_filter *filter,
+                         mt_err *err)
+{
+    return (mt_compiler){.filter = filter,
+                         .scope = scope,
+                         .err = err,
+                         .rest = text,
+                         .blame = text.data,
+                         .byte_count = text.size};
+}
+
+static mt_code end(mt_compiler *c, mt_bytes text, mt_code code)
+{
+    mt_buffer_free(&c->scratch);
+    return code == MT_EPARAM ? name_the_place(text, c->blame, c->err) : code;
+}
+
 mt_code mt_filter_parse(mt_bytes text, const mt_filter_scope *scope, mt_filter *filter, mt_err *err)
 {
-    mt_compiler c = {.filter = filter,
-                     .scope = scope,
-                     .err = err,
-                     .rest = text,
-                     .blame = text.data,
-                     .byte_count = text.size};
-    mt_code code = parse_all(&c);
-    mt_buffer_free(&c.scratch);
-    return code == MT_EPARAM ? name_the_place(text, c.blame, err) : code;
+    mt_compiler c = begin(text, scope, filter, err);
+    return end(&c, text, parse_all(&c));
+}
+
+static mt_code parse_accessor(mt_compiler *c, mt_accessor *out)
+{
+    mt_operand operand;
+    MT_TRY(advance(c));
+    mt_bytes name = c->token.text;
+    MT_TRY(expect(c, MT_TOKEN_NAME, "a field"));
+    MT_TRY(mt_operand_of_name(c, name, &operand));
+    MT_TRY(parse_path(c, name, operand.subject));
+    *out = operand.subject->accessor;
+    return c->token.kind == MT_TOKEN_END ? MT_OK : expected(c, "only a field or a path");
+}
+
+mt_code mt_filter_parse_accessor(mt_bytes text, const mt_filter_scope *scope, mt_filter *filter,
+                                 mt_accessor *out, mt_err *err)
+{
+    mt_compiler c = begin(text, scope, filter, err);
+    return end(&c, text, parse_accessor(&c, out));
 }

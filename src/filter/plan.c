@@ -3,14 +3,11 @@
 
 typedef enum { COST_WORDS, COST_ROWS, COST_JSON, COST_LIBRARY, COST_COUNT } cost;
 
+enum { RANGE_PARTNERS = 8 }; /* How far ahead to look for the other end of a range. */
+
 static bool same_subject(const mt_subject *a, const mt_subject *b)
 {
-    if (a->field != b->field || a->step || b->step || a->path.count != b->path.count)
-        return false;
-    for (size_t i = 0; i < a->path.count; i++)
-        if (!mt_bytes_equal(a->path.steps[i].key, b->path.steps[i].key))
-            return false;
-    return true;
+    return !a->step && !b->step && mt_accessors_equal(&a->accessor, &b->accessor);
 }
 
 /* "x == 1 or x == 2" is "x in [1, 2]", and "x != 1 and x != 2" is "x not in [1, 2]". */
@@ -40,6 +37,34 @@ static bool merge_following(const mt_node *group, mt_node *node, mt_arena *arena
     return true;
 }
 
+/* The bound of a plain "x > 1" or "x < 9"; NULL for any other test. */
+static mt_bound *only_bound(mt_node *node)
+{
+    if (node->kind != MT_NODE_RANGE || node->negated)
+        return NULL;
+    return node->range.high.value.kind == MT_VALUE_NULL  ? &node->range.low
+           : node->range.low.value.kind == MT_VALUE_NULL ? &node->range.high
+                                                         : NULL;
+}
+
+/* "x > 1 and x < 9" is "1 < x < 9", which takes one pass, and which an index can answer. */
+static void close_range(const mt_node *group, mt_node *node)
+{
+    const mt_bound *own = group->kind == MT_NODE_AND ? only_bound(node) : NULL;
+    mt_node **link = &node->next;
+    for (int seen = 0; own && *link && seen < RANGE_PARTNERS; seen++, link = &(*link)->next) {
+        const mt_bound *other = only_bound(*link);
+        bool has_low = own == &node->range.low;
+        if (other == (has_low ? &(*link)->range.high : &(*link)->range.low) &&
+            same_subject(&node->subject, &(*link)->subject) &&
+            mt_family_of(&own->value) == mt_family_of(&other->value)) {
+            *(has_low ? &node->range.high : &node->range.low) = *other;
+            *link = (*link)->next;
+            return;
+        }
+    }
+}
+
 static cost cost_of_test(const mt_node *node)
 {
     if (node->kind == MT_NODE_REGEX || node->kind == MT_NODE_SPATIAL)
@@ -60,6 +85,7 @@ static cost plan_group(mt_node *group, uint64_t seed, mt_arena *arena)
     cost dearest = COST_WORDS;
     for (mt_node *child = group->children.first; child && merge_following(group, child, arena);
          child = child->next) {
+        close_range(group, child);
         cost rank = plan(child, seed, arena);
         *(last[rank] ? &last[rank]->next : &first[rank]) = child;
         last[rank] = child;

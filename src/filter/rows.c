@@ -23,24 +23,6 @@ static mt_bytes json_at(const mt_subject *subject, mt_block *block, size_t row)
                         &block->scratch);
 }
 
-static void array_at(const mt_subject *subject, const mt_column *column, size_t row, mt_datum *out)
-{
-    size_t first = (size_t)column->offsets[row], end = (size_t)column->offsets[row + 1];
-    if (!subject->path.count) {
-        out->value.kind = MT_VALUE_LIST;
-        out->items = MT_ITEMS_IN_COLUMN;
-        out->elements.column = column->child;
-        out->elements.type = subject->field->element_type;
-        out->elements.next = first;
-        out->elements.end = end;
-    } else if (subject->path.steps[0].index < end - first) {
-        out->value = mt_value_at(column->child, subject->field->element_type,
-                                 first + subject->path.steps[0].index);
-    } else {
-        out->value.kind = MT_VALUE_NULL;
-    }
-}
-
 static mt_value length_of(mt_datum *list)
 {
     if (list->value.kind != MT_VALUE_LIST)
@@ -69,14 +51,8 @@ static void take_step(const mt_subject *subject, mt_datum *datum)
 
 MT_INLINED void fetch(const mt_subject *subject, mt_block *block, size_t row, mt_datum *out)
 {
-    const mt_column *column = &block->columns[subject->column];
-    out->items = MT_ITEMS_IN_VALUE;
-    if (subject->field->type == MT_JSON)
-        mt_datum_of_json(json_at(subject, block, row), &block->scratch, out);
-    else if (subject->field->type == MT_ARRAY)
-        array_at(subject, column, row, out);
-    else
-        out->value = mt_value_at(column, subject->type, row);
+    mt_accessor_read(&subject->accessor, &block->columns[subject->column], row, &block->scratch,
+                     out);
     if (subject->step)
         take_step(subject, out);
 }

@@ -1,7 +1,7 @@
 /* A compiled filter: a tree of tests whose types have been checked. */
 #pragma once
 
-#include "filter/filter.h"
+#include "filter/clues.h"
 #include "filter/like.h"
 #include "filter/regex.h"
 #include "filter/set.h"
@@ -9,20 +9,20 @@
 
 /* What a test looks at in each row: a field or a path in one, and at most one step from there. */
 typedef struct {
-    const mt_field *field;
+    union {
+        mt_accessor accessor;
+        struct {
+            const mt_field *field;
+            mt_json_path path;
+            mt_type type; /* After the step too. */
+        };
+    };
     size_t column; /* The field's place among the filter's. */
-    mt_json_path path;
-    mt_type type; /* After the path and the step. */
     enum { MT_STEP_NONE, MT_STEP_ARITHMETIC, MT_STEP_LENGTH, MT_STEP_INTERVAL } step;
     mt_arithmetic op;
     mt_value operand;
     mt_interval interval; /* Its fixed part is taken off the constant, not added to each row. */
 } mt_subject;
-
-typedef struct {
-    mt_value value; /* Null for no bound. */
-    bool inclusive;
-} mt_bound;
 
 typedef enum {
     MT_NODE_AND, /* With no children it is true. */
@@ -83,6 +83,10 @@ static inline bool mt_subject_is_fixed(const mt_subject *subject)
 /* Builds the tree. Blank text leaves the root NULL. */
 mt_code mt_filter_parse(mt_bytes text, const mt_filter_scope *scope, mt_filter *filter,
                         mt_err *err);
+
+/* Reads a field or a path, into the filter's arena. */
+mt_code mt_filter_parse_accessor(mt_bytes text, const mt_filter_scope *scope, mt_filter *filter,
+                                 mt_accessor *out, mt_err *err);
 
 /* Readies a parsed tree to run. */
 mt_code mt_filter_plan(mt_filter *filter, mt_err *err);

@@ -2,7 +2,7 @@
 
 #include <strings.h>
 
-#include "base/json.h"
+#include "base/pairs.h"
 #include "base/text.h"
 #include "index/metric.h"
 #include "model/schema.h"
@@ -22,17 +22,26 @@ static const char *const *types_for(const mt_field *field)
                                              : scalar;
 }
 
-/* Parameters come flat, or as JSON under "params". */
-static const char *parameter(mt_pairs params, json_object *nested, const char *key)
+mt_code mt_index_flatten(mt_pairs params, mt_arena *arena, mt_pairs *out, mt_err *err)
 {
-    const char *value = mt_pairs_get(params, key);
-    return mt_is_blank(value) ? json_object_get_string(json_object_object_get(nested, key)) : value;
+    const char *text = mt_pairs_get(params, "params");
+    *out = params;
+    if (mt_is_blank(text))
+        return MT_OK;
+    mt_pairs nested;
+    MT_TRY(mt_pairs_from_json(text, "the index's params", arena, &nested, err));
+    for (size_t i = 0; i < nested.count; i++)
+        if (mt_is_blank(mt_pairs_get(params, nested.items[i].key)))
+            *out = mt_pairs_with(arena, *out, nested.items[i].key, nested.items[i].value);
+    return mt_arena_check(arena, err);
 }
 
-static mt_code define(const mt_field *field, mt_pairs params, json_object *nested, mt_arena *arena,
-                      mt_pairs *out, mt_err *err)
+mt_code mt_index_define(const mt_field *field, mt_pairs params, mt_arena *arena, mt_pairs *out,
+                        mt_err *err)
 {
-    const char *type = parameter(params, nested, "index_type");
+    mt_pairs flat;
+    MT_TRY(mt_index_flatten(params, arena, &flat, err));
+    const char *type = mt_pairs_get(flat, "index_type");
     const char *const *known = types_for(field);
     bool automatic = mt_is_blank(type) || strcasecmp(type, "AUTOINDEX") == 0;
     while (!automatic && *known && strcasecmp(*known, type) != 0)
@@ -43,20 +52,8 @@ static mt_code define(const mt_field *field, mt_pairs params, json_object *neste
     *out = mt_pairs_with(arena, params, "index_type", automatic ? "AUTOINDEX" : *known);
     if (mt_type_is_vector(field->type)) {
         mt_metric metric;
-        MT_TRY(mt_metric_for_field(parameter(params, nested, "metric_type"), field, &metric, err));
+        MT_TRY(mt_metric_for_field(mt_pairs_get(flat, "metric_type"), field, &metric, err));
         *out = mt_pairs_with(arena, *out, "metric_type", mt_metric_name(metric));
     }
     return mt_arena_check(arena, err);
-}
-
-mt_code mt_index_define(const mt_field *field, mt_pairs params, mt_arena *arena, mt_pairs *out,
-                        mt_err *err)
-{
-    const char *text = mt_pairs_get(params, "params");
-    json_object *nested = NULL;
-    if (!mt_is_blank(text))
-        MT_TRY(mt_json_parse_argument(mt_text(text), "the index's params", &nested, err));
-    mt_code rc = define(field, params, nested, arena, out, err);
-    json_object_put(nested);
-    return rc;
 }

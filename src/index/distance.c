@@ -44,20 +44,6 @@ VECTORISED float mt_dense_cost(mt_metric metric, const float *query, double quer
     return mt_metric_flip(metric, (float)product);
 }
 
-VECTORISED float mt_binary_cost(mt_metric metric, mt_bytes query, mt_bytes row)
-{
-    int differing = 0, either = 0;
-    for (size_t i = 0; i < row.size; i += 8) {
-        uint64_t a = 0, b = 0;
-        memcpy(&a, query.data + i, MT_MIN(row.size - i, 8));
-        memcpy(&b, row.data + i, MT_MIN(row.size - i, 8));
-        differing += __builtin_popcountll(a ^ b);
-        either += __builtin_popcountll(a | b);
-    }
-    return metric == MT_HAMMING || either == 0 ? (float)differing
-                                               : (float)((double)differing / either);
-}
-
 float mt_sparse_cost(mt_bytes query, mt_bytes row)
 {
     double product = 0;

@@ -10,8 +10,5 @@ double mt_exact_norm(const float *vector, size_t dim);
 float mt_dense_cost(mt_metric metric, const float *query, double query_norm, const float *row,
                     size_t dim);
 
-/* For HAMMING and JACCARD. */
-float mt_binary_cost(mt_metric metric, mt_bytes query, mt_bytes row);
-
 /* For IP. NaN, which never matches, if the two share no index. */
 float mt_sparse_cost(mt_bytes query, mt_bytes row);

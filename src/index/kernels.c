@@ -29,7 +29,16 @@ static float squared_norm(const float *row, size_t dim)
     return dot(row, row, dim);
 }
 
-const mt_kernels mt_kernels_scalar = {"scalar", dots, squared_norm, NULL, 0};
+static void count_bits(const uint8_t *rows, uint64_t selected, const uint8_t *query, size_t size,
+                       bool either, int32_t *out)
+{
+    for (; selected; selected &= selected - 1) {
+        size_t row = (size_t)__builtin_ctzll(selected);
+        out[row] = mt_count_row_bits(rows + row * size, query, 0, size, either);
+    }
+}
+
+const mt_kernels mt_kernels_scalar = {"scalar", dots, squared_norm, NULL, 0, count_bits};
 
 const mt_kernels *mt_kernels_usable(size_t rank)
 {

@@ -3,7 +3,7 @@
 #ifdef __x86_64__
 #include <immintrin.h>
 
-#define TARGET __attribute__((target("avx2,fma")))
+#define TARGET __attribute__((target("avx2,fma,popcnt")))
 enum { LANES = 8, TILE_QUERIES = 3 };
 typedef __m256 vector;
 
@@ -46,6 +46,37 @@ TARGET static void coded_dots(const uint8_t *panel, const int8_t *queries, size_
     }
 }
 
+/* Looks up each half of a byte in a table of 16 counts. */
+INLINE int32_t count_row_bits(const uint8_t *row, const uint8_t *query, size_t size, bool either)
+{
+    const __m256i counts =
+        _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4));
+    const __m256i low = _mm256_set1_epi8(15);
+    __m256i sums = _mm256_setzero_si256();
+    size_t at = 0;
+    for (; size >= 64 && at + 32 <= size; at += 32) {
+        __m256i a = _mm256_loadu_si256((const __m256i *)(row + at)),
+                b = _mm256_loadu_si256((const __m256i *)(query + at));
+        __m256i bits = either ? a | b : a ^ b;
+        __m256i bytes =
+            _mm256_add_epi8(_mm256_shuffle_epi8(counts, bits & low),
+                            _mm256_shuffle_epi8(counts, _mm256_srli_epi16(bits, 4) & low));
+        sums += _mm256_sad_epu8(bytes, _mm256_setzero_si256());
+    }
+    return (at ? (int32_t)(sums[0] + sums[1] + sums[2] + sums[3]) : 0) +
+           mt_count_row_bits(row, query, at, size, either);
+}
+
+TARGET void mt_count_bits_avx2(const uint8_t *rows, uint64_t selected, const uint8_t *query,
+                               size_t size, bool either, int32_t *out)
+{
+    for (; selected; selected &= selected - 1) {
+        size_t row = (size_t)__builtin_ctzll(selected);
+        out[row] = either ? count_row_bits(rows + row * size, query, size, true)
+                          : count_row_bits(rows + row * size, query, size, false);
+    }
+}
+
 /* With larger query codes, a pair of products would saturate its 16 bits. */
-const mt_kernels mt_kernels_avx2 = {"AVX2", dots, squared_norm, coded_dots, 64};
+const mt_kernels mt_kernels_avx2 = {"AVX2", dots, squared_norm, coded_dots, 64, mt_count_bits_avx2};
 #endif

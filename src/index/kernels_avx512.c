@@ -60,5 +60,6 @@ TARGET static void coded_dots(const uint8_t *panel, const int8_t *queries, size_
                            out + q * MT_PANEL_ROWS);
 }
 
-const mt_kernels mt_kernels_avx512 = {"AVX-512", dots, squared_norm, coded_dots, INT8_MAX};
+const mt_kernels mt_kernels_avx512 = {"AVX-512",  dots,     squared_norm,
+                                      coded_dots, INT8_MAX, mt_count_bits_avx2};
 #endif

@@ -33,8 +33,3 @@ mt_code mt_queries_prepare(const mt_field *field, mt_metric metric, mt_type type
                            mt_err *err);
 
 mt_queries mt_queries_slice(const mt_queries *queries, size_t first, size_t count);
-
-static inline bool mt_type_widens_to_float(mt_type type)
-{
-    return mt_type_is_vector(type) && type != MT_BINARY_VECTOR && type != MT_SPARSE_VECTOR;
-}

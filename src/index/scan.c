@@ -41,7 +41,7 @@ typedef struct {
     size_t gathered;
     size_t numbers[MT_PANEL_ROWS];
     const float *rows[MT_PANEL_ROWS + MT_TILE_ROWS];
-    float *widened; /* Holds them, for the narrower types. */
+    float *widened; /* Holds them and one more, for the narrower types. */
 
     union {
         float floats[QUERY_BLOCK * MT_PANEL_ROWS];
@@ -115,16 +115,23 @@ VECTORISED static bool sift_gathered(scan *s)
     return true;
 }
 
-static bool gather(scan *s, size_t first, uint64_t selected)
+/* `slot` is the row of `widened` to use for it. */
+static const float *as_floats(const scan *s, size_t row, size_t slot)
 {
     const mt_field *field = s->queries->field;
+    const uint8_t *stored = mt_column_bytes(s->vectors, row).data;
+    if (!s->widened)
+        return (const float *)stored;
+    mt_vector_widen(field->type, stored, field->dim, s->widened + slot * field->dim);
+    return s->widened + slot * field->dim;
+}
+
+static bool gather(scan *s, size_t first, uint64_t selected)
+{
     for (; selected; selected &= selected - 1) {
         size_t row = first + (size_t)__builtin_ctzll(selected), i = s->gathered++;
-        const uint8_t *stored = mt_column_bytes(s->vectors, row).data;
         s->numbers[i] = row;
-        s->rows[i] = s->widened ? s->widened + i * field->dim : (const float *)stored;
-        if (s->widened)
-            mt_vector_widen(field->type, stored, field->dim, s->widened + i * field->dim);
+        s->rows[i] = as_floats(s, row, i);
         if (s->gathered == MT_PANEL_ROWS && !sift_gathered(s))
             return false;
     }
@@ -161,7 +168,7 @@ VECTORISED static bool sift_coded(scan *s, size_t first, uint64_t selected)
     for (size_t q = 0; pairs_left && q < s->query_count; q++)
         MT_EACH_BIT (i, &left[q], MT_PANEL_ROWS)
             if (!offer_exact(s, s->first_query + q, first + i,
-                             (const float *)mt_column_bytes(s->vectors, first + i).data))
+                             as_floats(s, first + i, MT_PANEL_ROWS)))
                 return false;
     return true;
 }
@@ -194,15 +201,44 @@ static bool scan_dense(scan *s, const uint64_t *selected)
     return true;
 }
 
-static bool scan_each_pair(const mt_queries *queries, const mt_column *vectors,
-                           const uint64_t *selected, const mt_scan_sink *sink)
+static bool scan_binary_panel(const mt_queries *queries, size_t q, const mt_column *vectors,
+                              size_t first, uint64_t rows, const mt_scan_sink *sink)
+{
+    int32_t differing[MT_PANEL_ROWS], either[MT_PANEL_ROWS];
+    const uint8_t *panel = mt_column_bytes(vectors, first).data, *query = queries->vectors[q].data;
+    bool jaccard = queries->metric == MT_JACCARD;
+    queries->kernels->count_bits(panel, rows, query, vectors->width, false, differing);
+    if (jaccard)
+        queries->kernels->count_bits(panel, rows, query, vectors->width, true, either);
+    for (; rows; rows &= rows - 1) {
+        size_t i = (size_t)__builtin_ctzll(rows);
+        float cost =
+            jaccard && either[i] ? (float)differing[i] / (float)either[i] : (float)differing[i];
+        if (cost <= sink->worst[q] && !sink->offer(sink->context, q, first + i, cost))
+            return false;
+    }
+    return true;
+}
+
+static bool scan_binary(const mt_queries *queries, const mt_column *vectors,
+                        const uint64_t *selected, const mt_scan_sink *sink)
+{
+    for (size_t first = 0; first < vectors->rows; first += MT_PANEL_ROWS) {
+        uint64_t rows = searchable(vectors, selected, first);
+        for (size_t q = 0; rows && q < queries->count; q++)
+            if (!scan_binary_panel(queries, q, vectors, first, rows, sink))
+                return false;
+    }
+    return true;
+}
+
+/* A null vector is empty, and so shares no index with any query. */
+static bool scan_sparse(const mt_queries *queries, const mt_column *vectors,
+                        const uint64_t *selected, const mt_scan_sink *sink)
 {
     MT_EACH_BIT (row, selected, vectors->rows) {
-        mt_bytes vector = mt_column_bytes(vectors, row);
-        for (size_t q = 0; q < queries->count && !mt_column_is_null(vectors, row); q++) {
-            float cost = queries->field->type == MT_SPARSE_VECTOR
-                             ? mt_sparse_cost(queries->vectors[q], vector)
-                             : mt_binary_cost(queries->metric, queries->vectors[q], vector);
+        for (size_t q = 0; q < queries->count; q++) {
+            float cost = mt_sparse_cost(queries->vectors[q], mt_column_bytes(vectors, row));
             if (cost <= sink->worst[q] && !sink->offer(sink->context, q, row, cost))
                 return false;
         }
@@ -215,13 +251,16 @@ mt_code mt_scan(const mt_queries *queries, const mt_column *vectors, const mt_sk
 {
     const mt_field *field = queries->field;
     if (!queries->floats)
-        return scan_each_pair(queries, vectors, selected, sink) ? MT_OK : mt_out_of_memory(err);
+        return (field->type == MT_SPARSE_VECTOR ? scan_sparse : scan_binary)(queries, vectors,
+                                                                             selected, sink)
+                   ? MT_OK
+                   : mt_out_of_memory(err);
     /* A sum in 8 parts is off by at most dim / 8 + 32 half-epsilons. That goes for the product and
      * for the norms; doubling once more covers the arithmetic on them. */
     scan s = {queries, .vectors = vectors, .sketch = sketch, .sink = sink,
               .slack = ((float)field->dim / 4 + 64) * FLT_EPSILON};
     if (field->type != MT_FLOAT_VECTOR &&
-        !(s.widened = mt_alloc_aligned(MT_PANEL_ROWS * field->dim * sizeof(float))))
+        !(s.widened = mt_alloc_aligned((MT_PANEL_ROWS + 1) * field->dim * sizeof(float))))
         return mt_out_of_memory(err);
     bool complete = scan_dense(&s, selected);
     free(s.widened);

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/vectorised.h"
+#include "model/type.h"
 
 /* Below this the bookkeeping outweighs the codes. Above it a product of codes could overflow. */
 enum { MIN_DIM = 16, MAX_DIM = 32768, LANES = 16 };
@@ -17,7 +18,7 @@ static size_t whole_panels(size_t rows)
 
 size_t mt_sketch_size(const mt_field *field, size_t rows)
 {
-    if (field->type != MT_FLOAT_VECTOR || field->dim < MIN_DIM || field->dim > MAX_DIM ||
+    if (!mt_type_widens_to_float(field->type) || field->dim < MIN_DIM || field->dim > MAX_DIM ||
         !mt_kernels_usable(0)->coded_dots)
         return 0;
     return whole_panels(rows) * (mt_code_groups(field->dim) * MT_CODE_GROUP + 3 * sizeof(float));
@@ -92,13 +93,18 @@ VECTORISED float mt_sketch_round(const float *restrict vector, size_t dim, int r
     return scale;
 }
 
-void mt_sketch_fill(const mt_sketch *sketch, size_t first, const mt_column *vectors)
+void mt_sketch_fill(const mt_sketch *sketch, const mt_field *field, size_t first,
+                    const mt_column *vectors)
 {
     const mt_kernels *kernels = mt_kernels_usable(0);
-    size_t dim = vectors->width / sizeof(float), groups = mt_code_groups(dim);
+    size_t dim = field->dim, groups = mt_code_groups(dim);
     uint32_t codes[MAX_DIM / MT_CODE_GROUP];
+    float widened[MAX_DIM];
     for (size_t i = 0, row = first; sketch->codes && i < vectors->rows; i++, row++) {
-        const float *vector = (const float *)vectors->data + i * dim;
+        const uint8_t *stored = mt_column_bytes(vectors, i).data;
+        const float *vector = field->type == MT_FLOAT_VECTOR ? (const float *)stored : widened;
+        if (vector == widened)
+            mt_vector_widen(field->type, stored, dim, widened);
         if (isnan(sketch->norms[row] = mt_usable_norm(sqrtf(kernels->squared_norm(vector, dim)))))
             memset(codes, 0, groups * sizeof *codes);
         else

@@ -1,5 +1,5 @@
-/* A sketch of a FloatVector column: each row rounded to 8-bit codes, and how much that changed it.
- * A scan reads the sketch, a quarter of the bytes, to rule rows out. */
+/* A sketch of a column of dense vectors: each row rounded to 8-bit codes, and how much that changed
+ * it. A scan reads the sketch, a quarter of the bytes of floats, to rule rows out. */
 #pragma once
 
 #include "index/kernels.h"
@@ -29,7 +29,8 @@ bool mt_sketch_init(mt_sketch *sketch, const mt_field *field, size_t rows);
 void mt_sketch_free(mt_sketch *sketch);
 
 /* Fills in the rows from `first`. Threads may fill different rows. */
-void mt_sketch_fill(const mt_sketch *sketch, size_t first, const mt_column *vectors);
+void mt_sketch_fill(const mt_sketch *sketch, const mt_field *field, size_t first,
+                    const mt_column *vectors);
 
 /* The rows from `first`, which starts a panel. */
 mt_sketch mt_sketch_slice(const mt_sketch *sketch, size_t dim, size_t first);

@@ -155,6 +155,34 @@ bool mt_column_add_int(mt_column *column, int64_t value)
     return mt_column_add(column, (mt_bytes){(const uint8_t *)&value, column->width});
 }
 
+bool mt_column_add_value(mt_column *column, mt_type type, const mt_value *value)
+{
+    if (value->kind == MT_VALUE_NULL)
+        return mt_column_add_null(column);
+    if (value->kind == MT_VALUE_TEXT)
+        return mt_column_add(column, value->text);
+    if (!mt_type_is_real(type))
+        return mt_column_add_int(column,
+                                 value->kind == MT_VALUE_BOOL ? value->boolean : value->integer);
+    double real = value->kind == MT_VALUE_INT ? (double)value->integer : value->real;
+    float narrow = (float)real;
+    return mt_column_add(
+        column, (mt_bytes){type == MT_FLOAT ? (const uint8_t *)&narrow : (const uint8_t *)&real,
+                           column->width});
+}
+
+bool mt_column_add_blanks(mt_column *column, size_t count)
+{
+    if (!mt_column_reserve(column, count, 0))
+        return false;
+    if (column->layout == MT_LAYOUT_FIXED)
+        memset(column->data + data_size(column), 0, count * column->width);
+    for (size_t i = 1; column->layout != MT_LAYOUT_FIXED && i <= count; i++)
+        column->offsets[column->rows + i] = column->offsets[column->rows];
+    column->rows += count;
+    return true;
+}
+
 bool mt_column_end_list(mt_column *column)
 {
     if (!mt_column_reserve(column, 1, 0))

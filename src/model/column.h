@@ -38,6 +38,13 @@ bool mt_column_add(mt_column *column, mt_bytes value);
 /* Adds a row to an integer column, cut to its width. */
 bool mt_column_add_int(mt_column *column, int64_t value);
 
+/* Adds a null or a value of the column's type, which is no list. A real column takes integers too.
+ */
+bool mt_column_add_value(mt_column *column, mt_type type, const mt_value *value);
+
+/* Adds rows that are zero or empty, and not null. */
+bool mt_column_add_blanks(mt_column *column, size_t count);
+
 /* Adds a row that holds what was added to the child since the last row. */
 bool mt_column_end_list(mt_column *column);
 

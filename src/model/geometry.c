@@ -36,6 +36,7 @@ typedef struct {
     mt_cursor bytes;
     bool big_endian;
     mt_buffer *text; /* NULL to check only. */
+    mt_box *box;     /* Unless NULL, grows around each position. */
 } wkb_reader;
 
 static uint64_t take_uint(wkb_reader *reader, size_t size)
@@ -89,6 +90,10 @@ static void print_position(wkb_reader *reader, unsigned extras)
             reader->bytes.bad = true;
         else if (reader->text)
             print_number(reader->text, value);
+        if (reader->box && i < 2) {
+            reader->box->low[i] = fminf(reader->box->low[i], nextafterf((float)value, -INFINITY));
+            reader->box->high[i] = fmaxf(reader->box->high[i], nextafterf((float)value, INFINITY));
+        }
     }
 }
 
@@ -176,6 +181,15 @@ static bool read_wkb(mt_bytes wkb, mt_buffer *text)
 bool mt_geometry_is_well_formed(mt_bytes wkb)
 {
     return read_wkb(wkb, NULL);
+}
+
+mt_box mt_geometry_box(mt_bytes wkb)
+{
+    mt_box box = {{INFINITY, INFINITY}, {-INFINITY, -INFINITY}};
+    wkb_reader reader = {.bytes = mt_cursor_over(wkb), .box = &box};
+    print_geometry(&reader, 1);
+    bool usable = box.low[0] <= box.high[0] && mt_geometry_is_well_formed(wkb);
+    return usable ? box : (mt_box){{-INFINITY, -INFINITY}, {INFINITY, INFINITY}};
 }
 
 typedef struct {

@@ -15,3 +15,11 @@ mt_code mt_geometry_from_text(mt_bytes wkt, mt_buffer *out, mt_err *err);
 
 /* True if mt_geometry_to_text would accept it. GEOS recurses without limit, so ask this first. */
 bool mt_geometry_is_well_formed(mt_bytes wkb);
+
+/* Corners as x and y. */
+typedef struct {
+    float low[2], high[2];
+} mt_box;
+
+/* A box around it; the whole plane if it is empty or not well formed. */
+mt_box mt_geometry_box(mt_bytes wkb);

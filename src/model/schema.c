@@ -78,20 +78,6 @@ mt_code mt_field_check_readable(const mt_field *field, mt_err *err)
     return MT_OK;
 }
 
-const char *mt_pairs_get(mt_pairs pairs, const char *key)
-{
-    for (size_t i = pairs.count; i-- > 0;)
-        if (strcmp(pairs.items[i].key, key) == 0)
-            return pairs.items[i].value;
-    return NULL;
-}
-
-bool mt_pairs_flag(mt_pairs pairs, const char *key)
-{
-    const char *value = mt_pairs_get(pairs, key);
-    return value && strcasecmp(value, "true") == 0;
-}
-
 static bool includes(mt_pairs all, mt_pairs part)
 {
     for (size_t i = 0; i < part.count; i++) {

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/vectorised.h"
 
 typedef struct {
     const char *name;
@@ -82,13 +83,15 @@ static float float_from_bits(uint32_t bits)
     return value;
 }
 
-static float float_from_half(uint32_t half)
+/* Without branches, so that its loop is vectorised. */
+static inline float float_from_half(uint32_t half)
 {
-    uint32_t magnitude = half & 0x7fff;
-    float value = magnitude < 0x0400   ? (float)magnitude * 0x1p-24F
-                  : magnitude < 0x7c00 ? float_from_bits((magnitude << 13) + (112U << 23))
-                                       : float_from_bits(magnitude << 13 | 0x7f800000);
-    return half & 0x8000 ? -value : value;
+    uint32_t magnitude = half & 0x7fff, small;
+    float subnormal = (float)(int32_t)magnitude * 0x1p-24F;
+    memcpy(&small, &subnormal, sizeof small);
+    uint32_t normal = (magnitude << 13) + (magnitude < 0x7c00 ? 112U << 23 : 224U << 23);
+    uint32_t is_small = 0 - (uint32_t)(magnitude < 0x0400);
+    return float_from_bits((small & is_small) | (normal & ~is_small) | (half & 0x8000) << 16);
 }
 
 static uint32_t load16(const uint8_t *elements, size_t i)
@@ -98,7 +101,8 @@ static uint32_t load16(const uint8_t *elements, size_t i)
     return bits;
 }
 
-void mt_vector_widen(mt_type type, const uint8_t *elements, size_t count, float *out)
+VECTORISED void mt_vector_widen(mt_type type, const uint8_t *restrict elements, size_t count,
+                                float *restrict out)
 {
     if (type == MT_FLOAT16_VECTOR) {
         for (size_t i = 0; i < count; i++)

@@ -27,6 +27,11 @@ static inline bool mt_type_is_dense_vector(mt_type type)
     return mt_type_is_vector(type) && type != MT_SPARSE_VECTOR;
 }
 
+static inline bool mt_type_widens_to_float(mt_type type)
+{
+    return mt_type_is_dense_vector(type) && type != MT_BINARY_VECTOR;
+}
+
 static inline bool mt_int_fits(int64_t value, size_t width)
 {
     return width >= 8 || (value >> (8 * width - 1)) == (value < 0 ? -1 : 0);

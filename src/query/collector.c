@@ -54,7 +54,9 @@ bool mt_collector_add(mt_collector *collector, const mt_hit *hit)
 
 bool mt_collector_merge(mt_collector *collector, mt_collector *other)
 {
-    mt_buffer_add(&collector->hits, other->hits.data, other->hits.size);
+    if (other->hits.size)
+        mt_buffer_add(&collector->hits, other->hits.data, other->hits.size);
+    collector->hits.failed |= other->hits.failed;
     mt_collector_free(other);
     return !collector->hits.failed;
 }

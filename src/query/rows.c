@@ -4,9 +4,12 @@
 #include <stdlib.h>
 
 #include "base/bitset.h"
+#include "filter/value.h"
 #include "query/fetch.h"
 
-static mt_code count_block(void *total, const mt_block *block, size_t lane, mt_err *err)
+enum { KEYS_AT_ONCE = 1 << 20 };
+
+static mt_code count_block(void *total, const mt_rows *block, size_t lane, mt_err *err)
 {
     (void)lane, (void)err;
     atomic_fetch_add((atomic_uint_least64_t *)total, mt_bits_count(block->selected, block->rows));
@@ -16,16 +19,20 @@ static mt_code count_block(void *total, const mt_block *block, size_t lane, mt_e
 mt_code mt_rows_count(const mt_selection *selection, uint64_t *out, mt_err *err)
 {
     atomic_uint_least64_t total = 0;
-    MT_TRY(mt_selection_walk(selection, NULL, count_block, &total, err));
+    MT_TRY(mt_selection_walk(selection, (mt_wanted){0}, count_block, &total, err));
     *out = total;
     return MT_OK;
 }
 
-static mt_code collect_block(void *collectors, const mt_block *block, size_t lane, mt_err *err)
+static mt_code collect_block(void *collectors, const mt_rows *block, size_t lane, mt_err *err)
 {
+    mt_collector *collector = (mt_collector *)collectors + lane;
     MT_EACH_BIT (row, block->selected, block->rows) {
-        mt_hit hit = mt_block_hit(block, row, 0);
-        if (!mt_collector_add((mt_collector *)collectors + lane, &hit))
+        mt_hit hit = mt_rows_hit(block, row, 0);
+        if (block->segment->keys_ascend && collector->full &&
+            mt_key_compare(hit.key, collector->last.key) > 0)
+            break;
+        if (!mt_collector_add(collector, &hit))
             return mt_out_of_memory(err);
     }
     return MT_OK;
@@ -40,7 +47,9 @@ mt_code mt_rows_list(const mt_selection *selection, size_t offset, size_t limit,
         return mt_out_of_memory(err);
     for (size_t lane = 0; lane < lanes; lane++)
         collectors[lane].limit = limit > SIZE_MAX - offset ? SIZE_MAX : offset + limit;
-    mt_code rc = limit ? mt_selection_walk(selection, NULL, collect_block, collectors, err) : MT_OK;
+    mt_code rc = limit
+                     ? mt_selection_walk(selection, (mt_wanted){0}, collect_block, collectors, err)
+                     : MT_OK;
     for (size_t lane = 1; lane < lanes; lane++)
         if (!mt_collector_merge(collectors, &collectors[lane]) && !rc)
             rc = mt_out_of_memory(err);
@@ -55,6 +64,42 @@ mt_code mt_rows_list(const mt_selection *selection, size_t offset, size_t limit,
     return rc;
 }
 
+static mt_code compile_keys(const mt_version *version, const mt_value *keys, size_t count,
+                            mt_filter **out, mt_err *err)
+{
+    mt_buffer text = {0};
+    mt_buffer_format(&text, "%s in {keys}", version->key->name);
+    mt_template list = {"keys", {MT_VALUE_LIST, .list = {keys, count}}};
+    mt_filter_scope scope = {.schema = &version->schema, .templates = &list, .template_count = 1};
+    *out = NULL;
+    mt_code rc = text.failed ? mt_out_of_memory(err)
+                             : mt_filter_compile(mt_buffer_bytes(&text), &scope, out, err);
+    mt_buffer_free(&text);
+    return rc;
+}
+
+/* Visits every live copy of the hits' keys. */
+static mt_code walk_copies(mt_version *version, const mt_hit *hits, size_t count,
+                           mt_rows_visitor *visit, void *context, mt_err *err)
+{
+    mt_value *keys = calloc(MT_MIN(count, (size_t)KEYS_AT_ONCE) + 1, sizeof *keys);
+    mt_code rc = keys ? MT_OK : mt_out_of_memory(err);
+    for (size_t next = 0; !rc && next < count;) {
+        size_t taken = 0, bytes = 0;
+        for (; next < count && taken < KEYS_AT_ONCE && bytes < MT_FILTER_MAX_BYTES / 2;
+             bytes += hits[next++].key.text.size)
+            keys[taken++] = version->key->type == MT_INT64 ? mt_value_int(hits[next].key.number)
+                                                           : mt_value_text(hits[next].key.text);
+        mt_filter *filter;
+        if (!(rc = compile_keys(version, keys, taken, &filter, err)))
+            rc = mt_selection_walk(&(mt_selection){version, .filter = filter}, (mt_wanted){0},
+                                   visit, context, err);
+        mt_filter_free(filter);
+    }
+    free(keys);
+    return rc;
+}
+
 mt_code mt_rows_mark_keys(mt_version *version, const mt_hit *hits, size_t count, uint64_t **marks,
                           mt_err *err)
 {
@@ -62,20 +107,32 @@ mt_code mt_rows_mark_keys(mt_version *version, const mt_hit *hits, size_t count,
         if (!marks[s] &&
             !(marks[s] = calloc(mt_bits_words(version->segments[s]->rows), sizeof(uint64_t))))
             return mt_out_of_memory(err);
-    mt_value *keys = calloc(count + 1, sizeof *keys);
-    if (!keys)
-        return mt_out_of_memory(err);
-    for (size_t i = 0; i < count; i++)
-        keys[i] = version->key->type == MT_INT64
-                      ? (mt_value){MT_VALUE_INT, .integer = hits[i].key.number}
-                      : (mt_value){MT_VALUE_TEXT, .text = hits[i].key.text};
-    mt_filter *filter;
-    mt_code rc = mt_filter_of_keys(version, keys, count, &filter, err);
-    if (!rc)
-        rc = mt_selection_mark(&(mt_selection){.version = version, .filter = filter}, marks, err);
-    mt_filter_free(filter);
-    free(keys);
-    return rc;
+    return walk_copies(version, hits, count, mt_rows_mark, marks, err);
+}
+
+static mt_code gather_block(void *lanes, const mt_rows *block, size_t lane, mt_err *err)
+{
+    mt_buffer *hits = (mt_buffer *)lanes + lane;
+    MT_EACH_BIT (row, block->selected, block->rows) {
+        mt_hit hit = mt_rows_hit(block, row, 0);
+        mt_buffer_add(hits, &hit, sizeof hit);
+    }
+    return mt_buffer_check(hits, err);
+}
+
+mt_code mt_rows_copies(mt_version *version, const mt_hit *hits, size_t count, mt_buffer *out,
+                       mt_err *err)
+{
+    size_t lanes = mt_selection_lanes(&(mt_selection){.version = version});
+    mt_buffer *found = calloc(lanes, sizeof *found);
+    mt_code rc =
+        found ? walk_copies(version, hits, count, gather_block, found, err) : mt_out_of_memory(err);
+    for (size_t lane = 0; found && lane < lanes; lane++) {
+        mt_buffer_add(out, found[lane].data, found[lane].size);
+        mt_buffer_free(&found[lane]);
+    }
+    free(found);
+    return rc ? rc : mt_buffer_check(out, err);
 }
 
 static int compare_to_hit(const void *key, const void *hit)
@@ -100,7 +157,7 @@ mt_code mt_rows_look_up(mt_version *version, const mt_field *field, const mt_val
                                 err);
     mt_filter *filter;
     mt_buffer found = {0}, ordered = {0};
-    mt_code rc = mt_filter_of_keys(version, keys, count, &filter, err);
+    mt_code rc = compile_keys(version, keys, count, &filter, err);
     if (!rc)
         rc = mt_rows_list(&(mt_selection){.version = version, .filter = filter}, 0, count, &found,
                           err);

@@ -11,7 +11,7 @@ typedef struct {
     mt_collector *collectors;
     float *worst;
 
-    const mt_block *block;
+    const mt_rows *block;
     float min_cost;
 } lane_state;
 
@@ -26,14 +26,14 @@ static bool offer(void *context, size_t query, size_t row, float cost)
     if (cost < state->min_cost)
         return true;
     mt_collector *collector = &state->collectors[query];
-    mt_hit hit = mt_block_hit(state->block, row, cost);
+    mt_hit hit = mt_rows_hit(state->block, row, cost);
     bool added = mt_collector_add(collector, &hit);
     if (collector->full)
         state->worst[query] = collector->last.cost;
     return added;
 }
 
-static mt_code scan_block(void *context, const mt_block *block, size_t lane, mt_err *err)
+static mt_code scan_block(void *context, const mt_rows *block, size_t lane, mt_err *err)
 {
     const searcher *s = context;
     lane_state *state = &s->lanes[lane];
@@ -43,45 +43,42 @@ static mt_code scan_block(void *context, const mt_block *block, size_t lane, mt_
                    &sink, err);
 }
 
-static mt_code run_pass(const mt_selection *selection, searcher *s, mt_search_bounds bounds,
-                        mt_buffer *hits, size_t *hit_counts, mt_err *err)
+static mt_code run_pass(const mt_probe *probe, searcher *s, size_t limit, mt_hits *out, mt_err *err)
 {
-    size_t lanes = mt_selection_lanes(selection);
+    size_t lanes = mt_selection_lanes(&probe->selection);
     for (size_t lane = 0; lane < lanes; lane++) {
         for (size_t q = 0; q < s->queries.count; q++) {
-            s->lanes[lane].collectors[q] = (mt_collector){.limit = bounds.offset + bounds.limit};
-            s->lanes[lane].worst[q] = bounds.max_cost;
+            s->lanes[lane].collectors[q] = (mt_collector){.limit = limit};
+            s->lanes[lane].worst[q] = probe->max_cost;
         }
     }
-    mt_code rc = mt_selection_walk(selection, s->queries.field, scan_block, s, err);
+    mt_code rc = mt_selection_walk(&probe->selection, (mt_wanted){.vectors = s->queries.field},
+                                   scan_block, s, err);
     for (size_t q = 0; q < s->queries.count; q++) {
         mt_collector *all = &s->lanes[0].collectors[q];
         for (size_t lane = 1; lane < lanes; lane++)
-            hits->failed |= !mt_collector_merge(all, &s->lanes[lane].collectors[q]);
-        size_t count;
-        const mt_hit *best = mt_collector_settle(all, &count);
-        if ((hit_counts[q] = count > bounds.offset ? count - bounds.offset : 0))
-            mt_buffer_add(hits, best + bounds.offset, hit_counts[q] * sizeof *best);
-        mt_collector_free(all);
+            mt_collector_merge(all, &s->lanes[lane].collectors[q]);
+        mt_hits_take(out, all, 0);
     }
-    return rc ? rc : mt_buffer_check(hits, err);
+    return rc ? rc : mt_hits_check(out, err);
 }
 
-mt_code mt_search_exact(const mt_selection *selection, const mt_queries *queries,
-                        mt_search_bounds bounds, mt_buffer *hits, size_t *hit_counts, mt_err *err)
+mt_code mt_probe_nearest(const mt_probe *probe, size_t limit, mt_hits *out, mt_err *err)
 {
-    size_t lanes = mt_selection_lanes(selection);
-    size_t pass = MT_MIN(queries->count, MAX_HITS_IN_PASS / (bounds.offset + bounds.limit) + 1);
+    const mt_queries *queries = &probe->queries;
+    size_t lanes = mt_selection_lanes(&probe->selection);
+    size_t pass = MT_MIN(queries->count, MAX_HITS_IN_PASS / limit + 1);
     mt_arena arena = {0};
     searcher s = {*queries, MT_NEW(&arena, lane_state, lanes)};
     for (size_t lane = 0; s.lanes && lane < lanes; lane++) {
         s.lanes[lane] = (lane_state){MT_NEW(&arena, mt_collector, pass),
-                                     MT_NEW(&arena, float, pass), .min_cost = bounds.min_cost};
+                                     MT_NEW(&arena, float, pass), .min_cost = probe->min_cost};
     }
+    out->descending = mt_metric_descends(queries->metric);
     mt_code rc = s.lanes ? mt_arena_check(&arena, err) : mt_out_of_memory(err);
     for (size_t first = 0; !rc && first < queries->count; first += pass) {
         s.queries = mt_queries_slice(queries, first, MT_MIN(pass, queries->count - first));
-        rc = run_pass(selection, &s, bounds, hits, hit_counts + first, err);
+        rc = run_pass(probe, &s, limit, out, err);
     }
     mt_arena_release(&arena);
     return rc;

@@ -1,14 +1,15 @@
-/* Exact nearest neighbours among the rows of a selection. */
+/* Nearest neighbours among the rows of a selection. */
 #pragma once
 
 #include "index/queries.h"
+#include "query/hits.h"
 #include "query/selection.h"
 
 typedef struct {
-    size_t offset, limit;     /* The limit is at least 1. */
+    mt_selection selection;
+    mt_queries queries;
     float min_cost, max_cost; /* Both inclusive. */
-} mt_search_bounds;
+} mt_probe;
 
-/* Appends each query's hits in turn to `hits`, best first, and sets its entry of hit_counts. */
-mt_code mt_search_exact(const mt_selection *selection, const mt_queries *queries,
-                        mt_search_bounds bounds, mt_buffer *hits, size_t *hit_counts, mt_err *err);
+/* Appends each query's best hits, best first. The limit is at least 1. */
+mt_code mt_probe_nearest(const mt_probe *probe, size_t limit, mt_hits *out, mt_err *err);

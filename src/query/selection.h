@@ -5,21 +5,33 @@
 #include "query/collector.h"
 #include "segment/version.h"
 
+/* For each segment, a bit set of its rows or NULL for none. */
+typedef const uint64_t *const *mt_row_sets;
+
 typedef struct {
     mt_version *version;
-    const mt_filter *filter;         /* NULL matches all. */
-    const uint64_t *const *excluded; /* NULL, or for each segment NULL or rows to leave out. */
+    const mt_filter *filter;    /* NULL matches all. */
+    mt_row_sets only, excluded; /* Each may be NULL. */
 } mt_selection;
+
+/* The fields that a visitor reads: vectors or others. */
+typedef struct {
+    const mt_field *vectors;
+    const mt_field *const *fields;
+    size_t field_count;
+} mt_wanted;
 
 typedef struct {
     const mt_segment *segment;
     uint32_t segment_index;
     size_t first, rows;
     const uint64_t *selected; /* Bit 0 is row `first`. At least one is set. */
-    const mt_pinned *vectors; /* Of those rows, if a field was asked for. */
-} mt_block;
+    /* Of those rows; only the selected ones have values. */
+    const mt_window *vectors;
+    const mt_column *columns;
+} mt_rows;
 
-typedef mt_code mt_block_visitor(void *context, const mt_block *block, size_t lane, mt_err *err);
+typedef mt_code mt_rows_visitor(void *context, const mt_rows *block, size_t lane, mt_err *err);
 
 /* A visitor's lane is below this. */
 static inline size_t mt_selection_lanes(const mt_selection *selection)
@@ -28,21 +40,24 @@ static inline size_t mt_selection_lanes(const mt_selection *selection)
                   mt_pool_lanes(selection->version->site->pool));
 }
 
-/* `vectors` is a field for the visitor to read, or NULL. Without one, blocks share no word of rows.
- */
-mt_code mt_selection_walk(const mt_selection *selection, const mt_field *vectors,
-                          mt_block_visitor *visit, void *context, mt_err *err);
+/* Unless vectors are wanted, blocks share no word of rows. */
+mt_code mt_selection_walk(const mt_selection *selection, mt_wanted wanted, mt_rows_visitor *visit,
+                          void *context, mt_err *err);
 
-/* Sets the selected rows in each segment's bitset. */
+/* An empty bit set for each segment, or NULL. */
+uint64_t **mt_row_sets_new(const mt_version *version, mt_arena *arena);
+
+/* Sets the selected rows in each segment's bit set. */
 mt_code mt_selection_mark(const mt_selection *selection, uint64_t **marks, mt_err *err);
+mt_rows_visitor mt_rows_mark;
 
-static inline mt_hit mt_block_hit(const mt_block *block, size_t row, float cost)
+/* The same rows without a filter, which then need not run again. */
+mt_code mt_selection_settle(const mt_selection *selection, mt_arena *arena, mt_selection *out,
+                            mt_err *err);
+
+static inline mt_hit mt_rows_hit(const mt_rows *block, size_t row, float cost)
 {
     row += block->first;
     return (mt_hit){mt_segment_key(block->segment, row), mt_segment_time(block->segment, row),
                     block->segment_index, (uint32_t)row, cost};
 }
-
-/* Compiles "the key is one of these". */
-mt_code mt_filter_of_keys(const mt_version *version, const mt_value *keys, size_t count,
-                          mt_filter **out, mt_err *err);

@@ -68,6 +68,16 @@ mt_resolver *mt_columns_resolver(const mt_columns *columns)
     return columns->resolver;
 }
 
+mt_pins *mt_columns_pins(const mt_columns *columns)
+{
+    return columns->pins;
+}
+
+mt_store *mt_columns_store(const mt_columns *columns)
+{
+    return columns->store;
+}
+
 mt_pinned *mt_columns_pinned(const mt_columns *columns, const mt_field *field)
 {
     return mt_pins_find(columns->pins, field->id);
@@ -119,7 +129,7 @@ static mt_code fill_window(void *context, size_t task, size_t lane, mt_err *err)
         mt_resolver_read(f->columns->resolver, f->field, first->first_row, rows, &window, err);
     mt_site_end_task(f->columns->site, f->columns->store, rows * window.width);
     MT_TRY(rc);
-    mt_sketch_fill(&f->pinned->sketch, first->first_row, &window);
+    mt_sketch_fill(&f->pinned->sketch, f->field, first->first_row, &window);
     return mt_progress_step(f->progress, 0, err);
 }
 
@@ -138,7 +148,7 @@ static mt_code fill(mt_columns *columns, const mt_field *field, mt_chunks chunks
         mt_code rc = mt_resolver_read(columns->resolver, field, 0, rows, values, err);
         mt_site_end_task(columns->site, columns->store, window);
         MT_TRY(rc);
-        mt_sketch_fill(&pinned->sketch, 0, values);
+        mt_sketch_fill(&pinned->sketch, field, 0, values);
         return MT_OK;
     }
     size_t chunk_bytes = rows / chunks.count * values->width;
@@ -175,7 +185,8 @@ mt_code mt_columns_pin(mt_columns *columns, const mt_field *field, size_t row_si
                            &pinned, err));
     mt_code rc = pinned ? fill(columns, field, chunks, pinned, progress, err) : MT_OK;
     if (pinned && !rc)
-        mt_pins_keep(pinned);
+        mt_pins_keep(pinned, mt_column_memory(&pinned->values) +
+                                 mt_sketch_size(field, pinned->values.rows));
     mt_pinned_release(pinned);
     return rc;
 }

@@ -19,6 +19,8 @@ void mt_columns_release(mt_columns *columns);
 
 const mt_fragment *mt_columns_fragment(const mt_columns *columns);
 mt_resolver *mt_columns_resolver(const mt_columns *columns);
+mt_pins *mt_columns_pins(const mt_columns *columns);
+mt_store *mt_columns_store(const mt_columns *columns);
 
 /* Keeps the field in memory from now on, if it is essential or fits the budget. row_size is the
  * sampled size of a value, or 0. */

@@ -162,6 +162,14 @@ static mt_code apply_translated_log(pending *p, const mt_delete_log *listed, mt_
     return rc;
 }
 
+static bool ascend(const mt_column *keys)
+{
+    size_t row = 1;
+    while (row < keys->rows && mt_key_compare(mt_key_at(keys, row - 1), mt_key_at(keys, row)) <= 0)
+        row++;
+    return row >= keys->rows;
+}
+
 static mt_code judge_segment(void *context, size_t index, size_t lane, mt_err *err)
 {
     (void)lane;
@@ -185,7 +193,21 @@ static mt_code judge_segment(void *context, size_t index, size_t lane, mt_err *e
         MT_TRY(apply_real_deletes(l, p, segment, err));
     }
     segment->live_rows = mt_bits_count(segment->live, segment->rows);
+    segment->keys_ascend = !segment->keys || ascend(segment->keys);
     return mt_progress_step(l->progress, 1, err);
+}
+
+static void index_keys(mt_version *version, const mt_version *previous)
+{
+    if (version->site->on_demand || mt_field_is_virtual_key(version->key))
+        return;
+    bool same =
+        previous && previous->key_index && previous->segment_count == version->segment_count;
+    for (size_t i = 0; same && i < version->segment_count; i++)
+        same = previous->segments[i]->id == version->segments[i]->id;
+    version->key_index =
+        same ? mt_key_index_share(previous->key_index)
+             : mt_key_index_build(version->site, version->segments, version->segment_count);
 }
 
 static mt_code load(loader *l, mt_arena *scratch, mt_err *err)
@@ -209,11 +231,15 @@ static mt_code load(loader *l, mt_arena *scratch, mt_err *err)
     mt_progress_phase(l->progress, 15, count);
     MT_TRY(mt_pool_run(version->site->pool, count, open_segment, l, err));
     bool changed = false;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         changed |= l->segments[i].changed;
+        version->rows += version->segments[i]->rows;
+    }
     if (changed)
         MT_TRY(read_overlays(l, scratch, err));
-    return mt_pool_run(version->readers, count, judge_segment, l, err);
+    MT_TRY(mt_pool_run(version->readers, count, judge_segment, l, err));
+    index_keys(version, l->previous);
+    return MT_OK;
 }
 
 mt_code mt_version_load(mt_site *site, const mt_collection_record *collection,

@@ -11,7 +11,7 @@ typedef struct mt_pin {
     mt_site *site;
     mt_pins *owner;
     struct mt_pin *next, *older, *newer;
-    int64_t field_id;
+    int64_t id;
     size_t charged;
     bool essential;
 } pin;
@@ -29,6 +29,7 @@ void mt_pinned_release(mt_pinned *pinned)
         return;
     mt_column_free(&pinned->values);
     mt_sketch_free(&pinned->sketch);
+    mt_postings_free(&pinned->postings);
     mt_budget_settle(&p->site->resident, p->charged, 0);
     mt_budget_settle(&p->site->essential, p->essential ? p->charged : 0, 0);
     free(p);
@@ -108,26 +109,26 @@ void mt_pins_release(mt_pins *pins)
     free(pins);
 }
 
-static pin *find(const mt_pins *pins, int64_t field_id)
+static pin *find(const mt_pins *pins, int64_t id)
 {
     pin *p = pins->first;
-    while (p && p->field_id != field_id)
+    while (p && p->id != id)
         p = p->next;
     return p;
 }
 
-mt_pinned *mt_pins_find(const mt_pins *pins, int64_t field_id)
+mt_pinned *mt_pins_find(const mt_pins *pins, int64_t id)
 {
     pthread_mutex_lock(&pins->site->lock);
-    pin *p = find(pins, field_id);
+    pin *p = find(pins, id);
     if (p)
         p->references++;
     pthread_mutex_unlock(&pins->site->lock);
     return (mt_pinned *)p;
 }
 
-mt_code mt_pins_reserve(mt_pins *pins, int64_t field_id, size_t bytes, bool essential,
-                        mt_pinned **out, mt_err *err)
+mt_code mt_pins_reserve(mt_pins *pins, int64_t id, size_t bytes, bool essential, mt_pinned **out,
+                        mt_err *err)
 {
     mt_site *site = pins->site;
     *out = NULL;
@@ -137,7 +138,7 @@ mt_code mt_pins_reserve(mt_pins *pins, int64_t field_id, size_t bytes, bool esse
     *p = (pin){.references = 1,
                .site = site,
                .owner = pins,
-               .field_id = field_id,
+               .id = id,
                .charged = bytes,
                .essential = essential};
     if (essential ? !mt_site_charge_essential(site, bytes, err)
@@ -150,19 +151,19 @@ mt_code mt_pins_reserve(mt_pins *pins, int64_t field_id, size_t bytes, bool esse
     return essential ? mt_failure_code(err) : MT_OK;
 }
 
-void mt_pins_keep(mt_pinned *pinned)
+void mt_pins_keep(mt_pinned *pinned, size_t bytes)
 {
     pin *p = (pin *)pinned;
     mt_site *site = p->site;
-    if (pinned->values.layout != MT_LAYOUT_FIXED) { /* The size was an estimate. */
-        size_t planned = p->charged;
-        p->charged = mt_column_memory(&pinned->values);
-        mt_budget_settle(&site->resident, planned, p->charged);
-        if (p->essential)
-            mt_budget_settle(&site->essential, planned, p->charged);
-    }
+    mt_budget_settle(&site->resident, p->charged, bytes);
+    if (p->essential)
+        mt_budget_settle(&site->essential, p->charged, bytes);
+    if (p->id < 0) /* Building took more. */
+        site->freed_memory = true;
+    p->charged = bytes;
+
     pthread_mutex_lock(&site->lock);
-    if (!find(p->owner, p->field_id)) { /* Another thread may have been faster. */
+    if (!find(p->owner, p->id)) { /* Another thread may have been faster. */
         p->references++;
         p->next = p->owner->first;
         p->owner->first = p;
@@ -172,4 +173,20 @@ void mt_pins_keep(mt_pinned *pinned)
     }
     pthread_mutex_unlock(&site->lock);
     make_room(site);
+}
+
+void mt_pins_retain_indexes(mt_pins *pins, const int64_t *ids, size_t count)
+{
+    pthread_mutex_lock(&pins->site->lock);
+    for (pin *p = pins->first, *next; p; p = next) {
+        next = p->next;
+        bool wanted = p->id >= 0;
+        for (size_t i = 0; i < count; i++)
+            wanted |= ids[i] == p->id;
+        if (!wanted) {
+            pins->site->freed_memory = true;
+            unpin(p);
+        }
+    }
+    pthread_mutex_unlock(&pins->site->lock);
 }

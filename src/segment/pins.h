@@ -1,16 +1,19 @@
-/* Columns that are kept in memory. Keys and timestamps are essential and stay. The others make way
- * for them, the last pinned first, so a reader holds the one that it uses. Thread-safe. */
+/* Columns and indexes that are kept in memory. Keys and timestamps are essential and stay. The
+ * others make way for them, the last pinned first, so a reader holds the one that it uses.
+ * Thread-safe. */
 #pragma once
 
+#include "index/postings.h"
 #include "index/sketch.h"
 #include "segment/site.h"
 
 typedef struct {
     mt_column values;
     mt_sketch sketch;
+    mt_postings postings;
 } mt_pinned;
 
-/* The pins of one fragment. */
+/* The pins of one fragment. A column's ID is its field's, and an index's is negative. */
 typedef struct mt_pins mt_pins;
 
 /* NULL when memory runs out. */
@@ -18,15 +21,20 @@ mt_pins *mt_pins_new(mt_site *site);
 mt_pins *mt_pins_share(mt_pins *pins);
 void mt_pins_release(mt_pins *pins);
 
-/* NULL unless the field is pinned. Release it afterwards; releasing accepts NULL. */
-mt_pinned *mt_pins_find(const mt_pins *pins, int64_t field_id);
+/* NULL unless it is pinned. Release it afterwards; releasing accepts NULL. */
+mt_pinned *mt_pins_find(const mt_pins *pins, int64_t id);
 void mt_pinned_release(mt_pinned *pinned);
 
 /* An empty pin to fill and keep, and to release either way. *out is NULL if one that is not
  * essential does not fit. */
-mt_code mt_pins_reserve(mt_pins *pins, int64_t field_id, size_t bytes, bool essential,
-                        mt_pinned **out, mt_err *err);
-void mt_pins_keep(mt_pinned *pinned);
+mt_code mt_pins_reserve(mt_pins *pins, int64_t id, size_t bytes, bool essential, mt_pinned **out,
+                        mt_err *err);
+
+/* `bytes` corrects the size that was reserved. */
+void mt_pins_keep(mt_pinned *pinned, size_t bytes);
+
+/* Lets go of the indexes whose IDs are not listed. */
+void mt_pins_retain_indexes(mt_pins *pins, const int64_t *ids, size_t count);
 
 /* Charges or refunds other memory that a load cannot do without. */
 mt_code mt_site_charge_essential(mt_site *site, size_t bytes, mt_err *err);

@@ -158,7 +158,7 @@ mt_code mt_resolver_chunks(mt_resolver *resolver, const mt_field *field, mt_chun
     return rc ? mt_wrap(err, "field %s", field->name) : MT_OK;
 }
 
-static const mt_chunk *chunk_with(mt_chunks chunks, size_t row)
+const mt_chunk *mt_chunk_with(mt_chunks chunks, size_t row)
 {
     size_t low = 0, high = chunks.count;
     while (high - low > 1) {
@@ -227,7 +227,7 @@ mt_code mt_resolver_read(mt_resolver *resolver, const mt_field *field, size_t fi
     if (chunks.count == 0)
         return add_defaults(field, count, out, err);
     for (size_t end = first + count; first < end;) {
-        const mt_chunk *chunk = chunk_with(chunks, first);
+        const mt_chunk *chunk = mt_chunk_with(chunks, first);
         size_t before = out->rows,
                run = direct_run(chunk, &chunks.items[chunks.count - 1], first, end);
         mt_code rc;
@@ -252,7 +252,7 @@ mt_code mt_resolver_take(mt_resolver *resolver, const mt_field *field, const uin
     if (chunks.count == 0)
         return add_defaults(field, count, out, err);
     for (size_t i = 0, inside; i < count; i += inside) {
-        const mt_chunk *chunk = chunk_with(chunks, rows[i]);
+        const mt_chunk *chunk = mt_chunk_with(chunks, rows[i]);
         for (inside = 1; i + inside < count && rows[i + inside] < chunk->first_row + chunk->rows;)
             inside++;
         if (pick_rows(field, chunk, rows + i, 0, inside, out, err))

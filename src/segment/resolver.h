@@ -32,6 +32,8 @@ typedef struct {
     size_t count;
 } mt_chunks;
 
+const mt_chunk *mt_chunk_with(mt_chunks chunks, size_t row);
+
 /* Opens no file yet. The store and the fragment outlive the resolver. */
 mt_code mt_resolver_open(mt_store *store, const mt_fragment *fragment, mt_resolver **out,
                          mt_err *err);

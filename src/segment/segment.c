@@ -35,37 +35,44 @@ static mt_code add_virtual_keys(const mt_segment *segment, const uint32_t *rows,
     return MT_OK;
 }
 
-static bool add_blank_rows(mt_column *column, size_t count)
+/* Neighbouring row groups that are wanted go into one read. */
+static mt_code read_wanted(mt_resolver *resolver, const mt_field *field, size_t first, size_t count,
+                           const uint64_t *wanted, mt_column *out, mt_err *err)
 {
-    bool added = true;
-    for (size_t i = 0; added && !column->width && i < count; i++)
-        added = mt_column_add(column, mt_text(""));
-    if (column->width && count) {
-        memset(column->data, 0, count * column->width);
-        column->rows = count;
+    mt_chunks chunks;
+    MT_TRY(mt_resolver_chunks(resolver, field, &chunks, err));
+    for (size_t row = mt_bits_next(wanted, count, 0); chunks.count && row < count;) {
+        const mt_chunk *chunk = mt_chunk_with(chunks, first + row);
+        size_t start = MT_MAX(chunk->first_row, first) - first, end;
+        do {
+            end = MT_MIN(chunk->first_row + chunk->rows - first, count);
+            row = mt_bits_next(wanted, count, end);
+        } while (row < count && mt_chunk_with(chunks, first + row) == ++chunk);
+        if (!mt_column_add_blanks(out, start - out->rows))
+            return mt_out_of_memory(err);
+        MT_TRY(mt_resolver_read(resolver, field, first + start, end - start, out, err));
     }
-    return added;
+    if (!chunks.count)
+        return mt_resolver_read(resolver, field, first, count, out, err);
+    return mt_column_add_blanks(out, count - out->rows) ? MT_OK : mt_out_of_memory(err);
 }
 
 mt_code mt_window_open(const mt_segment *segment, const mt_field *field, size_t first, size_t count,
-                       size_t unused, mt_window *out, mt_err *err)
+                       const uint64_t *wanted, mt_window *out, mt_err *err)
 {
     *out = (mt_window){.pinned = mt_columns_pinned(segment->columns, field)};
     if (out->pinned) {
-        out->rows = (mt_pinned){mt_column_slice(&out->pinned->values, first, count),
-                                mt_sketch_slice(&out->pinned->sketch, field->dim, first)};
+        out->values = mt_column_slice(&out->pinned->values, first, count);
+        out->sketch = mt_sketch_slice(&out->pinned->sketch, field->dim, first);
         return MT_OK;
     }
     mt_column *read = &out->read;
-    if (!mt_column_init(read, field) || !mt_column_reserve(read, count, 0) ||
-        !add_blank_rows(read, unused))
+    if (!mt_column_init(read, field) || !mt_column_reserve(read, count, 0))
         return mt_out_of_memory(err);
-    if (mt_field_is_virtual_key(field))
-        MT_TRY(add_virtual_keys(segment, NULL, first, count, read, err));
-    else
-        MT_TRY(mt_resolver_read(mt_columns_resolver(segment->columns), field, first + unused,
-                                count - unused, read, err));
-    out->rows.values = mt_column_slice(read, 0, count);
+    MT_TRY(mt_field_is_virtual_key(field) ? add_virtual_keys(segment, NULL, first, count, read, err)
+                                          : read_wanted(mt_columns_resolver(segment->columns),
+                                                        field, first, count, wanted, read, err));
+    out->values = mt_column_slice(read, 0, count);
     return MT_OK;
 }
 

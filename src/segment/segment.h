@@ -13,6 +13,7 @@ typedef struct {
     const mt_column *keys;       /* NULL if they are virtual. */
     const mt_column *timestamps; /* NULL if every row has commit_time. */
     uint64_t commit_time;
+    bool keys_ascend;
 } mt_segment;
 
 void mt_segment_release(mt_segment *segment);
@@ -34,15 +35,17 @@ bool mt_segment_may_hold(const mt_segment *segment, mt_key key);
 
 /* Rows of a field, borrowed where it is pinned and read from the source where not. */
 typedef struct {
-    mt_pinned rows;
+    mt_column values;
+    mt_sketch sketch;
     mt_pinned *pinned;
     mt_column read;
 } mt_window;
 
-/* `first` is a multiple of 64. The first `unused` rows of a vector field need not be read, and may
- * hold anything. Close the window even after a failure. */
+/* `first` is a multiple of 64, and bit 0 of `wanted`. Rows that are not wanted may hold anything,
+ * so row groups without any are not read. Close the window even after a failure. */
 mt_code mt_window_open(const mt_segment *segment, const mt_field *field, size_t first, size_t count,
-                       size_t unused, mt_window *out, mt_err *err);
+                       const uint64_t *wanted, mt_window *out, mt_err *err);
+
 void mt_window_close(mt_window *window);
 
 /* True if a window on the field would read from the source. */

@@ -21,6 +21,7 @@ void mt_version_release(mt_version *version)
         return;
     for (size_t i = 0; i < version->segment_count; i++)
         mt_segment_release(version->segments[i]);
+    mt_key_index_release(version->key_index);
     mt_store_close(version->store);
     mt_arena_release(&version->arena);
     free(version);
@@ -48,7 +49,7 @@ static mt_code pin_segment(void *context, size_t index, size_t lane, mt_err *err
     (void)lane;
     const pinning *p = context;
     const mt_segment *segment = p->version->segments[index];
-    if (p->field->primary && segment->keys)
+    if (p->field->primary && segment->keys && !p->version->key_index)
         mt_columns_load_key_stats(segment->columns, p->field);
     else if (!p->field->primary)
         MT_TRY(mt_columns_pin(segment->columns, p->field, p->row_size, false, p->progress, err));
@@ -85,11 +86,9 @@ mt_code mt_version_warm(const mt_version *version, mt_progress *progress, mt_err
     memcpy(fields, version->schema.fields, count * sizeof *fields);
     qsort_r(fields, count, sizeof *fields, compare_sizes, (void *)version);
 
-    uint64_t rows = 0, bytes = 0;
-    for (size_t i = 0; i < version->segment_count; i++)
-        rows += version->segments[i]->rows;
+    uint64_t bytes = 0;
     for (size_t i = 0; i < count; i++)
-        bytes += rows * mt_version_row_size(version, &fields[i]);
+        bytes += version->rows * mt_version_row_size(version, &fields[i]);
     mt_progress_phase(progress, 100, bytes);
 
     mt_code rc = MT_OK;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "catalog/records.h"
-#include "segment/segment.h"
+#include "segment/key_index.h"
 
 typedef struct {
     atomic_size_t references;
@@ -19,6 +19,8 @@ typedef struct {
     bool mirror;
     mt_segment **segments; /* By ascending ID. */
     size_t segment_count;
+    uint64_t rows;           /* Deleted ones too. */
+    mt_key_index *key_index; /* Without it, the statistics of real keys prune segments. */
 } mt_version;
 
 /* Loads keys, timestamps and visibility. What `previous`, which may be NULL, already holds of the

@@ -2,7 +2,7 @@
 #include "server/call.h"
 
 /* Clients sleep between polls, so a short wait here lets small loads end at the first one. */
-enum { LOAD_WAIT_MS = 500, INDEX_FINISHED = 3 };
+enum { LOAD_WAIT_MS = 500, INDEX_IN_PROGRESS = 2, INDEX_FINISHED = 3, INDEX_FAILED = 4 };
 
 static mt_code refresh(mt_call *call, mt_err *err)
 {
@@ -87,8 +87,16 @@ static mt_code describe_index(mt_call *call, mt_err *err)
         out->index_name = (char *)index->name;
         out->index_id = index->id;
         out->field_name = (char *)index->field;
-        out->indexed_rows = out->total_rows = (int64_t)info->stored_rows;
-        out->state = INDEX_FINISHED;
+        mt_index_status status;
+        MT_TRY(mt_index_describe_status(call->engine, WIRE_REF(call, request), index->name, 0,
+                                        &status, err));
+        out->total_rows = (int64_t)info->stored_rows;
+        out->indexed_rows = (int64_t)MT_MIN(status.indexed_rows, info->stored_rows);
+        out->pending_index_rows = out->total_rows - out->indexed_rows;
+        out->state = status.building       ? INDEX_IN_PROGRESS
+                     : status.failure.code ? INDEX_FAILED
+                                           : INDEX_FINISHED;
+        out->index_state_fail_reason = mt_arena_string(&call->arena, status.failure.message);
         WIRE_SET_PAIRS(call, out, params, index->params);
         WIRE_ADD(call, reply, index_descriptions, out);
     }

@@ -104,7 +104,7 @@ static mt_code from_value(mt_call *call, const Wire__TemplateValue *value, mt_va
 }
 
 mt_code mt_templates_from_wire(mt_call *call, Wire__Template *const *templates, size_t count,
-                               mt_read *read, mt_err *err)
+                               mt_expression *out, mt_err *err)
 {
     mt_template *items = MT_NEW(&call->arena, mt_template, count);
     for (size_t i = 0; items && i < count; i++) {
@@ -112,8 +112,8 @@ mt_code mt_templates_from_wire(mt_call *call, Wire__Template *const *templates, 
         if (from_value(call, templates[i]->value, &items[i].value, err))
             return mt_wrap(err, "the template value %.255s", items[i].name);
     }
-    read->templates = items;
-    read->template_count = count;
+    out->templates = items;
+    out->template_count = count;
     return mt_arena_check(&call->arena, err);
 }
 

@@ -4,7 +4,7 @@
 #include "server/call.h"
 
 mt_code mt_templates_from_wire(mt_call *call, Wire__Template *const *templates, size_t count,
-                               mt_read *read, mt_err *err);
+                               mt_expression *out, mt_err *err);
 
 /* A list. */
 mt_value mt_keys_from_wire(mt_call *call, const Wire__Keys *keys);

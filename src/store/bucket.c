@@ -96,7 +96,7 @@ static bool correct_region(mt_bucket *bucket, const char *used, const mt_http_re
         strlen(named) >= MT_REGION_SIZE)
         return false;
     pthread_mutex_lock(&bucket->lock);
-    snprintf(bucket->region, sizeof bucket->region, "%s", named);
+    memcpy(bucket->region, named, strlen(named) + 1);
     pthread_mutex_unlock(&bucket->lock);
     return true;
 }

@@ -113,7 +113,8 @@ def index_and_load(client: Any, name: str, metric: str = "L2") -> None:
     params = client.prepare_index_params()
     for field in client.describe_collection(name)["fields"]:
         if "VECTOR" in field["type"].name:
-            special = {"BINARY_VECTOR": "HAMMING", "SPARSE_FLOAT_VECTOR": "IP"}
+            binary = "JACCARD" if metric == "JACCARD" else "HAMMING"
+            special = {"BINARY_VECTOR": binary, "SPARSE_FLOAT_VECTOR": "IP"}
             params.add_index(
                 field["name"], "AUTOINDEX", metric_type=special.get(field["type"].name, metric)
             )

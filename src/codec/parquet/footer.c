@@ -93,11 +93,21 @@ static int64_t plain_integer(mt_bytes value)
     return value.size == sizeof(int32_t) ? (int32_t)bits : (int64_t)bits;
 }
 
+static double plain_real(mt_bytes value)
+{
+    float narrow = 0;
+    double wide = 0;
+    memcpy(value.size == sizeof narrow ? (void *)&narrow : &wide, value.data, value.size);
+    return wide + narrow;
+}
+
 static bool bounds_are_sound(const mt_parquet_path *path, bounds range)
 {
+    bool fit = range.min.size == path->leaf.width && range.max.size == path->leaf.width;
+    if (path->leaf.type == MT_PARQUET_FLOAT || path->leaf.type == MT_PARQUET_DOUBLE)
+        return fit && plain_real(range.min) <= plain_real(range.max);
     if (path->signed_order)
-        return range.min.size == path->leaf.width && range.max.size == path->leaf.width &&
-               plain_integer(range.min) <= plain_integer(range.max);
+        return fit && plain_integer(range.min) <= plain_integer(range.max);
     return path->leaf.is_string && range.min.data && range.max.data &&
            MT_MAX(range.min.size, range.max.size) <= UINT16_MAX &&
            mt_bytes_compare(range.min, range.max) <= 0;

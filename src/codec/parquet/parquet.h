@@ -35,8 +35,8 @@ typedef struct {
 typedef struct {
     uint64_t stored_size;
     uint64_t uncompressed_size;
-    /* No value lies outside min and max, which are PLAIN values without a length. Set only for
-     * signed integers and strings, and only if the writer ordered them as we do. */
+    /* No value but NaN lies outside min and max, which are PLAIN values without a length. Set only
+     * for signed integers, reals and strings, and only if the writer ordered them as we do. */
     bool has_bounds;
     mt_bytes min, max;
 } mt_parquet_chunk;

@@ -84,6 +84,25 @@ static void check_codes(const mt_kernels *kernels, size_t groups)
     test_free(queries);
 }
 
+static void check_bits(const mt_kernels *kernels, size_t size, bool either)
+{
+    uint8_t *bytes = realloc(random_floats((MT_PANEL_ROWS + 1) * size), (MT_PANEL_ROWS + 1) * size);
+    const uint8_t *query = bytes + MT_PANEL_ROWS * size;
+    int32_t out[MT_PANEL_ROWS] = {-1};
+    kernels->count_bits(bytes, UINT64_MAX - 1, query, size, either, out);
+    assert_int_equal(out[0], -1);
+    for (size_t row = 1; row < MT_PANEL_ROWS; row++) {
+        int count = 0;
+        for (size_t bit = 0; bit < 8 * size; bit++) {
+            int ones =
+                (bytes[row * size + bit / 8] >> bit % 8 & 1) + (query[bit / 8] >> bit % 8 & 1);
+            count += either ? ones > 0 : ones == 1;
+        }
+        assert_int_equal(out[row], count);
+    }
+    free(bytes);
+}
+
 static void test_kernels_stay_within_the_bound(void **state)
 {
     (void)state;
@@ -92,8 +111,11 @@ static void test_kernels_stay_within_the_bound(void **state)
     const mt_kernels *kernels, *last = NULL;
     for (size_t rank = 0; (kernels = mt_kernels_usable(rank)); rank++, last = kernels) {
         print_message("%s\n", kernels->name);
-        for (size_t i = 0; i < MT_COUNT(dimensions); i++)
+        for (size_t i = 0; i < MT_COUNT(dimensions); i++) {
             check_dimension(kernels, dimensions[i]);
+            check_bits(kernels, dimensions[i], false);
+            check_bits(kernels, dimensions[i], true);
+        }
         for (size_t groups = 1; kernels->coded_dots && groups < 300; groups = 3 * groups + 1)
             check_codes(kernels, groups);
     }

@@ -1,0 +1,164 @@
+/* Times reads through mtable.h, on request, so that a peer's runs can come in between.
+ *
+ *   bench_driver SOURCE THREADS
+ *
+ * Each input line is words between tabs, and is answered by seconds and some numbers:
+ *
+ *   count FILTER                    the count
+ *   get CALLS FILE                  the rows found; the file has int64 keys, ten for each call
+ *   search METRIC SIZE CALLS FILE   the keys of all hits; the file has float32 vectors */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "mtable/mtable.h"
+
+enum { TOP_K = 10, KEYS_IN_A_GET = 10 };
+
+static mt_err err;
+static mt_engine *engine;
+static const mt_collection_info *collection;
+static char *rest_of_line;
+
+static void require(bool condition, const char *message)
+{
+    if (!condition) {
+        fprintf(stderr, "%s\n", message);
+        exit(2);
+    }
+}
+
+static void check(mt_code code)
+{
+    require(code == MT_OK, err.message);
+}
+
+static const char *next_word(void)
+{
+    const char *word = strsep(&rest_of_line, "\t\n");
+    return word ? word : "";
+}
+
+static size_t next_number(void)
+{
+    return strtoul(next_word(), NULL, 10);
+}
+
+static void *next_file(size_t count, size_t size)
+{
+    FILE *file = fopen(next_word(), "rb");
+    void *items = malloc(count * size + 1);
+    require(file && items && fread(items, size, count, file) == count, "the file is too short");
+    fclose(file);
+    return items;
+}
+
+static double seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+static mt_read reading(const char *filter)
+{
+    return (mt_read){.collection.name = collection->name,
+                     .filter.text = {(const uint8_t *)filter, strlen(filter)}};
+}
+
+static void time_count(void)
+{
+    mt_read read = reading(next_word());
+    uint64_t count;
+    double start = seconds();
+    check(mt_count(engine, &read, &count, &err));
+    printf("%.9f %" PRIu64, seconds() - start, count);
+}
+
+static void time_gets(void)
+{
+    size_t calls = next_number(), found = 0;
+    int64_t *keys = next_file(calls * KEYS_IN_A_GET, sizeof *keys);
+    mt_value values[KEYS_IN_A_GET];
+    mt_read read = reading("id in {keys}");
+    read.filter.templates =
+        &(mt_template){"keys", {MT_VALUE_LIST, .list = {values, KEYS_IN_A_GET}}};
+    read.filter.template_count = 1;
+    read.fields = (mt_names){(const char *[]){"*"}, 1};
+    double start = seconds();
+    for (size_t call = 0; call < calls; call++) {
+        for (size_t i = 0; i < KEYS_IN_A_GET; i++)
+            values[i] = (mt_value){MT_VALUE_INT, .integer = keys[call * KEYS_IN_A_GET + i]};
+        mt_result *result;
+        mt_batch rows;
+        check(mt_query(engine, &read, &(mt_query_request){.limit = MT_NO_LIMIT}, &result, &err));
+        check(mt_result_next(result, MT_NO_LIMIT, &rows, &err));
+        found += rows.rows;
+        mt_result_free(result);
+    }
+    printf("%.9f %zu", seconds() - start, found);
+    require(found > calls * (KEYS_IN_A_GET - 1), "keys are missing");
+    free(keys);
+}
+
+static void time_searches(void)
+{
+    const mt_field *field;
+    check(mt_schema_vector_field(&collection->schema, NULL, &field, &err));
+    mt_search_request request = {.nearest = {.metric = next_word(), .vector_type = MT_FLOAT_VECTOR},
+                                 .limit = TOP_K};
+    size_t size = request.nearest.count = next_number(), count = size * next_number(), found = 0;
+    float *floats = next_file(count, field->dim * sizeof *floats);
+    mt_bytes *queries = calloc(count + 1, sizeof *queries);
+    int64_t *keys = calloc(count * TOP_K + 1, sizeof *keys);
+    require(queries && keys, "out of memory");
+    for (size_t i = 0; i < count; i++)
+        queries[i] =
+            (mt_bytes){(const uint8_t *)(floats + i * field->dim), field->dim * sizeof *floats};
+    mt_read read = reading("");
+    double start = seconds();
+    for (size_t first = 0; first < count; first += size) {
+        mt_result *result;
+        mt_batch hits;
+        request.nearest.vectors = queries + first;
+        check(mt_search(engine, &read, &request, &result, &err));
+        check(mt_result_next(result, MT_NO_LIMIT, &hits, &err));
+        for (size_t i = 0; i < hits.rows; i++)
+            keys[found++] = mt_column_int(&hits.keys, i);
+        mt_result_free(result);
+    }
+    printf("%.9f", seconds() - start);
+    for (size_t i = 0; i < found; i++)
+        printf(" %" PRId64, keys[i]);
+    free(floats);
+    free(queries);
+    free(keys);
+}
+
+int main(int argc, const char **argv)
+{
+    require(argc == 3, "usage: bench_driver SOURCE THREADS");
+    check(mt_open(
+        &(mt_options){.allow_roots_of = {&argv[1], 1}, .threads = strtoul(argv[2], NULL, 10)},
+        &engine, &err));
+    check(mt_mirror_create(engine, (mt_ref){0}, argv[1], NULL, &collection, &err));
+    char *line = NULL;
+    for (size_t capacity = 0; getline(&line, &capacity, stdin) > 0;) {
+        rest_of_line = line;
+        const char *verb = next_word();
+        if (strcmp(verb, "count") == 0)
+            time_count();
+        else if (strcmp(verb, "get") == 0)
+            time_gets();
+        else
+            time_searches();
+        printf("\n");
+        fflush(stdout);
+    }
+    free(line);
+    mt_free(collection);
+    mt_close(engine);
+    return 0;
+}

@@ -1,0 +1,97 @@
+#include "engine/probe.h"
+
+#include <math.h>
+
+#include "model/column.h"
+#include "query/rows.h"
+
+mt_code mt_schema_vector_field(const mt_schema *schema, const char *name, const mt_field **out,
+                               mt_err *err)
+{
+    *out = NULL;
+    for (const mt_field *field = schema->fields; field < schema->fields + schema->field_count;
+         field++) {
+        if (mt_is_blank(name) ? !mt_type_is_vector(field->type) : strcmp(field->name, name) != 0)
+            continue;
+        if (*out)
+            return mt_fail(err, MT_EPARAM,
+                           "there are several vector fields, such as %s and %s; name one "
+                           "(anns_field, --field)",
+                           (*out)->name, field->name);
+        *out = field;
+    }
+    if (!*out)
+        return mt_is_blank(name) ? mt_fail(err, MT_EPARAM, "the collection has no vector field")
+                                 : mt_fail(err, MT_EPARAM, "field %.255s not exist", name);
+    if (!mt_type_is_vector((*out)->type))
+        return mt_fail(err, MT_EPARAM, "field %s is a %s, not a vector", name,
+                       mt_type_name((*out)->type));
+    return MT_OK;
+}
+
+/* A mirror's index only describes the source's, so a search may choose another metric. */
+static mt_code choose_metric(const mt_collection_info *collection, const mt_field *field,
+                             const char *asked, mt_metric *out, mt_err *err)
+{
+    const mt_index_info *index = mt_index_on_field(collection, field->name);
+    const char *indexed = index ? mt_pairs_get(index->params, "metric_type") : NULL;
+    MT_TRY(mt_metric_for_field(mt_is_blank(asked) ? indexed : asked, field, out, err));
+    if (indexed && !collection->mirror && strcmp(indexed, mt_metric_name(*out)) != 0)
+        return mt_fail(err, MT_EPARAM, "metric type not match: the index on %s uses %s, not %s",
+                       field->name, indexed, mt_metric_name(*out));
+    return MT_OK;
+}
+
+static mt_code choose_bounds(const mt_nearest *nearest, mt_metric metric, mt_probe *out,
+                             mt_err *err)
+{
+    if (nearest->range_filter && !nearest->radius)
+        return mt_fail(err, MT_EPARAM, "range_filter needs a radius");
+    out->max_cost = nearest->radius
+                        ? nextafterf(mt_metric_flip(metric, (float)*nearest->radius), -INFINITY)
+                        : INFINITY;
+    out->min_cost =
+        nearest->range_filter ? mt_metric_flip(metric, (float)*nearest->range_filter) : -INFINITY;
+    if (!(out->min_cost <= out->max_cost))
+        return mt_fail(err, MT_EPARAM, "with %s, range_filter must be %s than radius",
+                       mt_metric_name(metric), mt_metric_descends(metric) ? "greater" : "less");
+    return MT_OK;
+}
+
+static mt_code look_up_vectors(mt_reading *reading, const mt_field *field, mt_nearest *nearest,
+                               mt_err *err)
+{
+    mt_column found = {0};
+    mt_bytes *vectors = MT_NEW(&reading->scratch, mt_bytes, nearest->count);
+    mt_code rc = vectors && mt_column_init(&found, field)
+                     ? mt_rows_look_up(reading->selection.version, field, nearest->keys,
+                                       nearest->count, &found, err)
+                     : mt_out_of_memory(err);
+    for (size_t i = 0; !rc && i < nearest->count; i++) {
+        vectors[i] = mt_column_bytes(&found, i);
+        vectors[i].data = (const uint8_t *)mt_arena_text(&reading->scratch, vectors[i]);
+    }
+    mt_column_free(&found);
+    nearest->vectors = vectors;
+    nearest->vector_type = field->type;
+    return rc ? rc : mt_arena_check(&reading->scratch, err);
+}
+
+mt_code mt_probe_prepare(mt_reading *reading, const mt_nearest *nearest, mt_probe *out, mt_err *err)
+{
+    if (nearest->count < 1 || nearest->count > MT_MAX_QUERIES)
+        return mt_fail(err, MT_EPARAM,
+                       "the number of query vectors (nq) must be in range [1, %d], not %zu",
+                       MT_MAX_QUERIES, nearest->count);
+    const mt_field *field;
+    mt_metric metric;
+    mt_nearest queries = *nearest;
+    MT_TRY(
+        mt_schema_vector_field(&reading->selection.version->schema, nearest->field, &field, err));
+    MT_TRY(choose_metric(&reading->handle.record->info, field, nearest->metric, &metric, err));
+    MT_TRY(choose_bounds(nearest, metric, out, err));
+    if (nearest->keys)
+        MT_TRY(look_up_vectors(reading, field, &queries, err));
+    return mt_queries_prepare(field, metric, queries.vector_type, queries.vectors, queries.count,
+                              &reading->scratch, &out->queries, err);
+}

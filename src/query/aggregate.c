@@ -1,0 +1,185 @@
+/* Each thread tallies the groups that it meets, and the threads' tables are merged at the end. */
+#include "query/aggregate.h"
+
+#include <stdlib.h>
+
+#include "base/bitset.h"
+#include "base/intern.h"
+#include "model/column.h"
+#include "model/sort_key.h"
+
+typedef struct {
+    mt_intern groups;
+    mt_buffer tallies; /* By group, then aggregate. */
+    mt_key_maker maker;
+} table;
+
+typedef struct {
+    const mt_summary *summary;
+    size_t *columns; /* Where each aggregate's is among a block's. */
+    table *tables;
+} summariser;
+
+static mt_code find_tallies(const mt_summary *summary, table *t, mt_bytes key, mt_tally **out,
+                            mt_err *err)
+{
+    size_t known = t->groups.count, group = mt_intern_add(&t->groups, key),
+           width = summary->aggregate_count;
+    if (group == known && (known + 1) * MT_MAX(width, 1) > MT_MAX_TALLIES)
+        return mt_fail(err, MT_ETOOLARGE, "groups times aggregates exceed %d", MT_MAX_TALLIES);
+    void *fresh = group == known ? mt_buffer_extend(&t->tallies, width * sizeof **out) : NULL;
+    if (group == SIZE_MAX || t->tallies.failed)
+        return mt_out_of_memory(err);
+    if (fresh)
+        memset(fresh, 0, width * sizeof **out);
+    *out = (mt_tally *)t->tallies.data + group * width;
+    return MT_OK;
+}
+
+static mt_code tally_whole_block(const summariser *s, table *t, const mt_rows *block, mt_err *err)
+{
+    mt_tally *tallies;
+    MT_TRY(find_tallies(s->summary, t, (mt_bytes){0}, &tallies, err));
+    for (size_t a = 0; a < s->summary->aggregate_count; a++) {
+        const mt_aggregate *aggregate = &s->summary->aggregates[a];
+        if (!aggregate->field) {
+            tallies[a].count += mt_bits_count(block->selected, block->rows);
+            continue;
+        }
+        MT_EACH_BIT (row, block->selected, block->rows)
+            if (!mt_tally_add(aggregate, &tallies[a], &block->columns[s->columns[a]], row))
+                return mt_out_of_memory(err);
+    }
+    return MT_OK;
+}
+
+static mt_code tally_block(void *context, const mt_rows *block, size_t lane, mt_err *err)
+{
+    const summariser *s = context;
+    const mt_summary *summary = s->summary;
+    table *t = &s->tables[lane];
+    if (!summary->groups.count)
+        return tally_whole_block(s, t, block, err);
+    MT_EACH_BIT (row, block->selected, block->rows) {
+        mt_tally *tallies;
+        MT_TRY(mt_terms_make_key(&summary->groups, block->columns, row, &t->maker, err));
+        MT_TRY(find_tallies(summary, t, mt_buffer_bytes(&t->maker.key), &tallies, err));
+        for (size_t a = 0; a < summary->aggregate_count; a++)
+            if (!mt_tally_add(&summary->aggregates[a], &tallies[a], &block->columns[s->columns[a]],
+                              row))
+                return mt_out_of_memory(err);
+    }
+    return MT_OK;
+}
+
+static mt_code merge(const mt_summary *summary, table *into, const table *from, mt_err *err)
+{
+    const mt_tally *next = (const mt_tally *)from->tallies.data;
+    for (size_t group = 0; group < from->groups.count; group++) {
+        mt_tally *tallies;
+        MT_TRY(find_tallies(summary, into, mt_intern_at(&from->groups, group), &tallies, err));
+        for (size_t a = 0; a < summary->aggregate_count; a++)
+            if (!mt_tally_merge(&summary->aggregates[a], &tallies[a], next++))
+                return mt_out_of_memory(err);
+    }
+    return MT_OK;
+}
+
+/* A key that puts the group in its place: its values as the order wants them, then its own key. */
+static void rank_group(const mt_summary *summary, mt_bytes group, mt_buffer *key)
+{
+    mt_arena scratch = {0};
+    mt_value values[MT_MAX_TERMS];
+    mt_bytes rest = group;
+    for (size_t g = 0; g < summary->groups.count; g++)
+        values[g] = mt_sort_key_take(&rest, &scratch);
+    key->size = 0;
+    for (size_t i = 0; i < summary->order.count; i++)
+        for (size_t g = 0; g < summary->groups.count; g++)
+            if (mt_accessors_equal(&summary->order.items[i].of, &summary->groups.items[g].of))
+                mt_term_add_value(summary->order.items[i].descending,
+                                  summary->order.items[i].nulls_first, &values[g], key);
+    mt_buffer_add(key, group.data, group.size);
+    key->failed |= scratch.failed;
+    mt_arena_release(&scratch);
+}
+
+static uint32_t *sort_groups(const mt_summary *summary, table *t)
+{
+    if (!summary->order.count)
+        return mt_intern_sorted(&t->groups);
+    mt_intern ranks = {0};
+    for (size_t group = 0; group < t->groups.count; group++) {
+        rank_group(summary, mt_intern_at(&t->groups, group), &t->maker.key);
+        mt_intern_add(&ranks, mt_buffer_bytes(&t->maker.key));
+    }
+    uint32_t *sorted = ranks.failed || t->maker.key.failed ? NULL : mt_intern_sorted(&ranks);
+    mt_intern_free(&ranks);
+    return sorted;
+}
+
+static mt_code add_row(const mt_summary *summary, const table *t, size_t group, mt_column *out,
+                       mt_err *err)
+{
+    MT_TRY(mt_terms_unpack(&summary->groups, mt_intern_at(&t->groups, group), out, err));
+    for (size_t a = 0; a < summary->aggregate_count; a++) {
+        const mt_aggregate *aggregate = &summary->aggregates[a];
+        mt_value value;
+        MT_TRY(mt_tally_value(
+            aggregate, (const mt_tally *)t->tallies.data + group * summary->aggregate_count + a,
+            &value, err));
+        if (!mt_column_add_value(&out[summary->groups.count + a], aggregate->type, &value))
+            return mt_out_of_memory(err);
+    }
+    return MT_OK;
+}
+
+static mt_code summarise(summariser *s, const mt_selection *selection, mt_arena *arena,
+                         mt_column *out, mt_err *err)
+{
+    const mt_summary *summary = s->summary;
+    size_t count = summary->groups.count;
+    const mt_field **fields = MT_NEW(arena, const mt_field *, count + summary->aggregate_count);
+    if (!fields || !(s->columns = MT_NEW(arena, size_t, summary->aggregate_count)))
+        return mt_out_of_memory(err);
+    for (size_t g = 0; g < count; g++)
+        fields[g] = summary->groups.fields[g];
+    for (size_t a = 0, *column = s->columns; a < summary->aggregate_count; a++, column++) {
+        const mt_field *field = summary->aggregates[a].field;
+        while (field && *column < count && fields[*column] != field)
+            ++*column;
+        if (field && *column == count)
+            fields[count++] = field;
+    }
+    if (!summary->groups.count)
+        MT_TRY(find_tallies(summary, s->tables, (mt_bytes){0}, &(mt_tally *){0}, err));
+    MT_TRY(mt_selection_walk(selection, (mt_wanted){NULL, fields, count}, tally_block, s, err));
+    for (size_t lane = 1; lane < mt_selection_lanes(selection); lane++)
+        MT_TRY(merge(summary, s->tables, &s->tables[lane], err));
+
+    uint32_t *sorted = sort_groups(summary, s->tables);
+    mt_code rc = sorted ? MT_OK : mt_out_of_memory(err);
+    for (size_t i = summary->offset;
+         !rc && i < s->tables->groups.count && i - summary->offset < summary->limit; i++)
+        rc = add_row(summary, s->tables, sorted[i], out, err);
+    free(sorted);
+    return rc;
+}
+
+mt_code mt_summarise(const mt_selection *selection, const mt_summary *summary, mt_column *out,
+                     mt_err *err)
+{
+    mt_arena arena = {0};
+    size_t lanes = mt_selection_lanes(selection);
+    summariser s = {summary, .tables = MT_NEW(&arena, table, lanes)};
+    mt_code rc = s.tables ? summarise(&s, selection, &arena, out, err) : mt_out_of_memory(err);
+    for (table *t = s.tables; t && t < s.tables + lanes; t++) {
+        for (size_t i = 0; i < t->tallies.size / sizeof(mt_tally); i++)
+            mt_tally_free((mt_tally *)t->tallies.data + i);
+        mt_buffer_free(&t->tallies);
+        mt_intern_free(&t->groups);
+        mt_key_maker_free(&t->maker);
+    }
+    mt_arena_release(&arena);
+    return rc;
+}
