@@ -18,7 +18,7 @@ from driver import Driver
 from support.encodings import Field
 from support.snapshots import Bucket
 
-SEGMENTS, SEGMENT_ROWS, ROUNDS = 100, 100_000, 7
+SEGMENTS, SEGMENT_ROWS, WARM_UPS, ROUNDS = 100, 100_000, 3, 7
 GET_CALLS, MOST_GET_RATIO = 20_000, 3
 FIELDS = [
     Field(100, "id", "Int64", primary=True),
@@ -49,7 +49,10 @@ FILTERS = {
     "`like`, two substrings": ("title like '%ba%zu%'", None),
     "JSON number": (
         "meta['size'] > 900",
-        ["(meta->>'size')::int > 900", "variant.size::int > 900"],
+        [
+            "(meta->>'size')::int > 900",
+            *(f"variant.size::{t} > 900" for t in ("bigint", "ubigint")),
+        ],
     ),
     "JSON nested string": (
         f"meta['maker']['name'] == '{BRANDS[1]}'",
@@ -105,32 +108,36 @@ def write(folder: Path) -> tuple[Path, Path]:
 
 
 def open_peer(folder: Path) -> Any:
-    offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
-    peer = duckdb.connect(config={**offline})
+    offline: Any = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+    peer = duckdb.connect(config=offline)
     columns = "* replace (decode(meta)::json as meta), decode(meta)::json::variant as variant"
     peer.execute(
-        f"create table t as select {columns} from read_parquet(?)", [str(folder / "rows.parquet")]
+        f"create table plain as select {columns} from read_parquet(?)",
+        [str(folder / "rows.parquet")],
     )
+    # Compression brings dictionaries, and splits a VARIANT into typed columns.
+    peer.execute("attach ':memory:' as packed (compress)")
+    peer.execute("create table packed.rows as from plain; checkpoint packed")
     return peer
 
 
-def time_peer(peer: Any, condition: str) -> tuple[float, int]:
+def time_peer(peer: Any, clause: str) -> tuple[float, int]:
     start = time.perf_counter()
-    (count,) = peer.execute(f"select count(*) from t where {condition}").fetchone()
+    (count,) = peer.execute(f"select count(*) from {clause}").fetchone()
     return time.perf_counter() - start, count
 
 
-def compare(ours: Driver, peer: Any, text: str, forms: list[str]) -> tuple[float, float, float]:
-    """Medians over alternating rounds: our seconds, those of DuckDB's best form, and the ratio."""
-    best = min(forms, key=lambda form: min(time_peer(peer, form)[0] for _ in range(2)))
+def compare(ours: Driver, peer: Any, text: str, forms: list[str]) -> tuple[float, ...]:
+    """Our first seconds, then medians of alternating rounds: ours, DuckDB's best, and the ratio."""
+    clauses = [f"{table} where {form}" for table in ("plain", "packed.rows") for form in forms]
+    best = min(clauses, key=lambda clause: min(time_peer(peer, clause)[0] for _ in range(2)))
     rounds = []
-    for _ in range(ROUNDS):
+    for _ in range(WARM_UPS + ROUNDS):
         (mine, (count,)), (theirs, expected) = ours.ask("count", text), time_peer(peer, best)
         if count != expected or not count:
             raise SystemExit(f"mtable counts {count} and DuckDB {expected} for {text}")
         rounds.append((mine, theirs, theirs / mine))
-    mine, theirs, ratio = map(statistics.median, zip(*rounds, strict=True))
-    return mine, theirs, ratio
+    return rounds[0][0], *map(statistics.median, zip(*rounds[WARM_UPS:], strict=True))
 
 
 def compare_gets(large: Driver, small: Driver, folder: Path) -> bool:
@@ -154,19 +161,23 @@ def run(build: Path, data: Path) -> bool:
     folder = data / "filters"
     (large, small), met = kept(folder, write), True
     peer = open_peer(folder)
-    print("| Threads | Filter | mtable, ms | DuckDB, ms | Ratio |\n|---|---|---|---|---|")
+    print(
+        "| Threads | Filter | mtable at first, ms | mtable, ms | DuckDB, ms | Ratio |\n|---|---|---|---|---|---|"
+    )
     counts = sorted({1, len(os.sched_getaffinity(0))})
     for threads in counts:
         peer.execute(f"set threads = {threads}")
         with ExitStack() as stack:
             ours = stack.enter_context(Driver.of_mtable(build, large, threads))
             for name, (text, forms) in FILTERS.items():
-                mine, theirs, ratio = compare(
+                *seconds, ratio = compare(
                     ours, peer, text, forms or [text.replace("[", "(").replace("]", ")")]
                 )
                 met &= ratio >= 1
                 print(
-                    f"| {threads} | {name} | {mine * 1e3:.1f} | {theirs * 1e3:.1f} | {ratio:.2f} |",
+                    f"| {threads} | {name} |",
+                    *(f"{s * 1e3:.1f} |" for s in seconds),
+                    f"{ratio:.2f} |",
                     flush=True,
                 )
             if threads == counts[-1]:

@@ -220,3 +220,22 @@ def test_the_key_index_finds_every_copy(client, name, tmp_path, key):
             copies = [k for keys in segments for k in keys if k in wanted]
             assert count(client, name, f"id in {wanted}") == len(copies)
             assert [row["id"] for row in client.get(name, wanted, ["id"])] == sorted(set(copies))
+
+
+def test_a_json_path_that_is_used_often_keeps_its_answers(serve, tmp_path):
+    bucket = Bucket(tmp_path, [INT_KEY, Field(101, "meta", "JSON")])
+    bucket.add_segment(
+        {"id": range(900), "meta": [{"n": n % 9} if n % 2 else {"n": "x"} for n in range(900)]}
+    )
+    client = serve().client()
+    open_collection(client, "docs", bucket.snapshot(), bucket.fields)
+    cases = {
+        "> 7": 50,
+        "<= 1.5": 100,
+        '== "x"': 450,
+        'in [3, "x", true]': 500,
+        "!= 3": 400,
+        '>= ""': 450,
+    }
+    for _ in range(3):
+        assert {test: count(client, "docs", f'meta["n"] {test}') for test in cases} == cases

@@ -17,6 +17,7 @@ typedef struct mt_job mt_job;
 
 typedef struct {
     bool running, outdated;
+    bool prunes;           /* Some structures may no longer be wanted. */
     mt_progress *progress; /* While a round of building runs. */
     int64_t failed_index;
     mt_err failure;

@@ -13,12 +13,12 @@ static void note_failure(mt_engine *engine, mt_slot *slot, int64_t index_id, con
     pthread_mutex_unlock(&engine->lock);
 }
 
-static void build_all(mt_engine *engine, mt_slot *slot, const mt_version *version,
+static void build_all(mt_engine *engine, mt_slot *slot, const mt_version *version, bool prunes,
                       mt_progress *progress)
 {
     mt_view *view = mt_catalog_view(engine->catalog);
     const mt_collection_record *record = mt_view_by_id(view, slot->collection_id);
-    if (record)
+    if (record && prunes)
         mt_version_retain_indexes(version, &record->info);
     for (size_t i = 0; record && !progress->cancelled && i < record->info.index_count; i++) {
         const mt_index_info *index = &record->info.indexes[i];
@@ -38,9 +38,10 @@ static void run(mt_engine *engine, void *argument)
     while (slot->indexing.outdated && slot->version && !engine->closing) {
         mt_progress progress = {0};
         mt_version *version = mt_version_share(slot->version);
+        bool prunes = slot->indexing.prunes;
         slot->indexing = (mt_indexing){.running = true, .progress = &progress};
         pthread_mutex_unlock(&engine->lock);
-        build_all(engine, slot, version, &progress);
+        build_all(engine, slot, version, prunes, &progress);
         mt_version_release(version);
         pthread_mutex_lock(&engine->lock);
         slot->indexing.progress = NULL;
@@ -54,7 +55,7 @@ static void run(mt_engine *engine, void *argument)
 void mt_indexing_restart(mt_engine *engine, mt_slot *slot)
 {
     pthread_mutex_lock(&engine->lock);
-    slot->indexing.outdated = true;
+    slot->indexing.outdated = slot->indexing.prunes = true;
     if (slot->indexing.progress)
         slot->indexing.progress->cancelled = true;
     pthread_mutex_unlock(&engine->lock);

@@ -16,50 +16,69 @@ typedef struct {
     void *context;
 } inquiry;
 
-uint64_t *mt_candidates_intersect(uint64_t *a, uint64_t *b, size_t rows)
+static const mt_suspects ANY_ROW = {NULL, false}, EVERY_ROW = {NULL, true};
+
+mt_suspects mt_suspects_intersect(mt_suspects a, mt_suspects b, size_t rows)
 {
-    if (!a || !b)
-        return a ? a : b;
-    for (size_t i = 0; i < mt_bits_words(rows); i++)
-        a[i] &= b[i];
-    free(b);
-    return a;
+    for (size_t i = 0; a.rows && b.rows && i < mt_bits_words(rows); i++)
+        a.rows[i] &= b.rows[i];
+    if (a.rows)
+        free(b.rows);
+    return (mt_suspects){a.rows ? a.rows : b.rows, a.exact && b.exact};
 }
 
-static uint64_t *follow_pattern(const inquiry *in, const mt_like *like, mt_clue clue)
+static mt_suspects narrow(const inquiry *in, mt_suspects so_far, const mt_clue *clue)
+{
+    return mt_suspects_intersect(so_far, in->read(in->context, clue), in->rows);
+}
+
+static mt_suspects follow_pattern(const inquiry *in, const mt_like *like, mt_clue clue)
 {
     clue.kind = MT_CLUE_PREFIX;
     clue.text = mt_like_prefix(like);
-    uint64_t *rows = clue.text.size ? in->read(in->context, &clue) : NULL;
+    mt_suspects found = clue.text.size ? narrow(in, ANY_ROW, &clue) : ANY_ROW;
     clue.kind = MT_CLUE_SUBSTRING;
     for (size_t place = 0; (clue.text = mt_like_next_literal(like, &place)).size;)
-        rows = mt_candidates_intersect(rows, in->read(in->context, &clue), in->rows);
-    return rows;
+        found = narrow(in, found, &clue);
+    return found;
 }
 
-static uint64_t *follow_shape(const inquiry *in, const mt_spatial_test *test, mt_clue clue)
+static mt_suspects follow_shape(const inquiry *in, const mt_spatial_test *test, mt_clue clue)
 {
     if (test->relation == MT_SPATIAL_VALID)
-        return NULL;
+        return ANY_ROW;
     clue.kind = MT_CLUE_MEETS_BOX;
     clue.box = mt_geometry_box(test->wkb);
     if (test->relation == MT_SPATIAL_NEAR) {
         float south = clue.box.low[1], north = clue.box.high[1];
         float reach = (float)(test->metres / SHORTEST_DEGREE_METRES) + 1e-4F;
         if (!(south >= -90 && north <= 90))
-            return NULL;
+            return ANY_ROW;
         clue.kind = MT_CLUE_MEETS_LATITUDES;
         clue.box = (mt_box){{-INFINITY, south - reach}, {INFINITY, north + reach}};
     }
-    return in->read(in->context, &clue);
+    return narrow(in, ANY_ROW, &clue);
 }
 
-static uint64_t *follow_test(const inquiry *in, const mt_node *test)
+static mt_suspects follow_elements(const inquiry *in, const mt_set *set, mt_clue clue)
+{
+    mt_suspects found = set->count && set->count <= MOST_BOUNDED_VALUES ? EVERY_ROW : ANY_ROW;
+    clue.kind = MT_CLUE_HAS_ONE_OF;
+    clue.count = 1;
+    for (size_t i = 0; i < MT_MIN(set->count, (size_t)MOST_BOUNDED_VALUES); i++) {
+        clue.values = &set->items[i];
+        found = narrow(in, found, &clue);
+    }
+    return found;
+}
+
+static mt_suspects follow_test(const inquiry *in, const mt_node *test)
 {
     mt_clue clue = {.of = &test->subject.accessor};
     switch (test->kind) {
     case MT_NODE_LIKE: return follow_pattern(in, test->like, clue);
     case MT_NODE_SPATIAL: return follow_shape(in, &test->spatial, clue);
+    case MT_NODE_CONTAINS_ALL: return follow_elements(in, &test->set, clue);
     case MT_NODE_RANGE:
         clue.low = test->range.low;
         clue.high = test->range.high;
@@ -70,46 +89,37 @@ static uint64_t *follow_test(const inquiry *in, const mt_node *test)
         clue.values = test->set.items;
         clue.count = test->set.count;
         return in->read(in->context, &clue);
-    case MT_NODE_CONTAINS_ALL: {
-        uint64_t *rows = NULL;
-        clue.kind = MT_CLUE_HAS_ONE_OF;
-        for (size_t i = 0; i < MT_MIN(test->set.count, (size_t)MOST_BOUNDED_VALUES); i++) {
-            clue.values = &test->set.items[i];
-            clue.count = 1;
-            rows = mt_candidates_intersect(rows, in->read(in->context, &clue), in->rows);
-        }
-        return rows;
-    }
-    default: return NULL;
+    default: return ANY_ROW;
     }
 }
 
 /* The rows for which the node may be `truth`. */
-static uint64_t *follow(const inquiry *in, const mt_node *node, bool truth)
+static mt_suspects follow(const inquiry *in, const mt_node *node, bool truth)
 {
     truth ^= node->negated;
     if (node->kind != MT_NODE_AND && node->kind != MT_NODE_OR)
-        return truth && !node->subject.step ? follow_test(in, node) : NULL;
-    uint64_t *rows = NULL;
+        return truth && !node->subject.step ? follow_test(in, node) : ANY_ROW;
+    mt_suspects found = node->children.first ? EVERY_ROW : ANY_ROW;
     for (const mt_node *child = node->children.first; child; child = child->next) {
-        uint64_t *more = follow(in, child, truth);
+        mt_suspects more = follow(in, child, truth);
         if ((node->kind == MT_NODE_AND) == truth) {
-            rows = mt_candidates_intersect(rows, more, in->rows);
+            found = mt_suspects_intersect(found, more, in->rows);
             continue;
         }
-        for (size_t i = 0; rows && more && i < mt_bits_words(in->rows); i++)
-            more[i] |= rows[i];
-        free(rows);
-        if (!(rows = more))
+        for (size_t i = 0; found.rows && more.rows && i < mt_bits_words(in->rows); i++)
+            more.rows[i] |= found.rows[i];
+        free(found.rows);
+        found = (mt_suspects){more.rows, found.exact && more.exact};
+        if (!found.rows)
             break;
     }
-    return rows;
+    return found;
 }
 
-uint64_t *mt_filter_candidates(const mt_filter *filter, size_t rows, mt_clue_reader *reader,
+mt_suspects mt_filter_suspects(const mt_filter *filter, size_t rows, mt_clue_reader *reader,
                                void *context)
 {
-    return filter ? follow(&(inquiry){rows, reader, context}, filter->root, true) : NULL;
+    return filter ? follow(&(inquiry){rows, reader, context}, filter->root, true) : ANY_ROW;
 }
 
 static bool lies_beyond(const mt_value *value, mt_bound bound, mt_order side)

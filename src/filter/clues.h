@@ -1,5 +1,5 @@
 /* What a filter tells of the rows that it can match, for statistics and indexes to rule others out
- * before any is read. The filter still runs on the rest, so they may always keep too many. */
+ * before any is read. Unless they are exact, the filter still runs on the rest. */
 #pragma once
 
 #include "filter/accessor.h"
@@ -36,15 +36,20 @@ typedef struct {
     };
 } mt_clue;
 
-/* Gives a bit set from malloc with every row that may fit the clue, or NULL for all rows. */
-typedef uint64_t *mt_clue_reader(void *context, const mt_clue *clue);
+typedef struct {
+    uint64_t *rows; /* A bit set from malloc, or NULL for all rows. */
+    bool exact;     /* Each of them does fit. */
+} mt_suspects;
+
+/* Gives every row that may fit the clue. */
+typedef mt_suspects mt_clue_reader(void *context, const mt_clue *clue);
 
 /* Gives the same for the whole filter. */
-uint64_t *mt_filter_candidates(const mt_filter *filter, size_t rows, mt_clue_reader *reader,
+mt_suspects mt_filter_suspects(const mt_filter *filter, size_t rows, mt_clue_reader *reader,
                                void *context);
 
 /* False if no value from min to max fits the clue. */
 bool mt_clue_admits(const mt_clue *clue, const mt_value *min, const mt_value *max);
 
-/* Of two such sets. Frees one of them. */
-uint64_t *mt_candidates_intersect(uint64_t *a, uint64_t *b, size_t rows);
+/* Frees the rows of one of them. */
+mt_suspects mt_suspects_intersect(mt_suspects a, mt_suspects b, size_t rows);

@@ -75,3 +75,8 @@ bool mt_filter_keys(const mt_filter *filter, const mt_value **keys, size_t *coun
     *count = set ? set->count : 0;
     return set != NULL;
 }
+
+bool mt_filter_is_only_keys(const mt_filter *filter)
+{
+    return filter->root->kind == MT_NODE_MEMBER;
+}

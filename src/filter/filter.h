@@ -37,6 +37,9 @@ size_t mt_filter_fields(const mt_filter *filter, const mt_field *const **fields)
  * none, and live as long as the filter. */
 bool mt_filter_keys(const mt_filter *filter, const mt_value **keys, size_t *count);
 
+/* For such a filter: true if every row with one of those keys matches. */
+bool mt_filter_is_only_keys(const mt_filter *filter);
+
 /* Thread-safe. columns[i] holds `rows` rows of the filter's i-th field. Clears the bit in
  * `selected` (see base/bitset.h) of each row for which the filter is false or unknown; rows whose
  * bit is already clear need not be looked at. */

@@ -58,6 +58,20 @@ static void narrow_by_chance(double share, const mt_block *block, uint64_t *bits
     }
 }
 
+static mt_code narrow_by_suspects(const mt_node *test, bool truth, mt_block *block, uint64_t *bits)
+{
+    uint64_t holds[MT_BLOCK_WORDS];
+    if (!mt_suspect_by_text(test, block, bits, holds))
+        return mt_narrow_by_rows(test, truth, block, bits);
+    size_t words = mt_bits_words(block->rows);
+    for (size_t i = 0; i < words; i++)
+        holds[i] &= bits[i];
+    MT_TRY(mt_narrow_by_rows(test, true, block, holds));
+    for (size_t i = 0; i < words; i++)
+        bits[i] &= truth ? holds[i] : ~holds[i];
+    return MT_OK;
+}
+
 static mt_code narrow(const mt_node *node, bool truth, mt_block *block, uint64_t *bits)
 {
     truth ^= node->negated;
@@ -80,7 +94,7 @@ static mt_code narrow(const mt_node *node, bool truth, mt_block *block, uint64_t
         narrow_by_validity(node->fields.other, true, block, bits);
     if (mt_narrow_by_words(node, truth, block, bits))
         return MT_OK;
-    return mt_narrow_by_rows(node, truth, block, bits);
+    return narrow_by_suspects(node, truth, block, bits);
 }
 
 mt_code mt_filter_run(const mt_filter *filter, const mt_column *columns, size_t rows,

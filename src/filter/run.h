@@ -24,3 +24,8 @@ bool mt_narrow_by_words(const mt_node *test, bool truth, const mt_block *block, 
 
 /* A row at a time, for any test that has a subject. */
 mt_code mt_narrow_by_rows(const mt_node *test, bool truth, mt_block *block, uint64_t *bits);
+
+/* Fills `out` with the rows for which the test may be true; it is false for the others. False, if
+ * that cannot be told faster than by testing the rows in `bits`. */
+bool mt_suspect_by_text(const mt_node *test, const mt_block *block, const uint64_t *bits,
+                        uint64_t *out);

@@ -3,10 +3,11 @@
 
 #include "base/bitset.h"
 #include "base/hash.h"
+#include "base/vectorised.h"
 #include "filter/filter.h"
 
 /* A bitmap may take as much room as the table does, or this much. */
-enum { SMALL_BITMAP_BITS = 4096 };
+enum { SMALL_BITMAP_BITS = 4096, SIEVE_BITS_PER_SLOT = 16 };
 
 typedef struct mt_set_slot {
     uint64_t hash;
@@ -69,6 +70,21 @@ static slot *probe(const mt_set *set, const mt_datum *datum, mt_buffer *scratch,
     }
 }
 
+static void add_sieve(mt_set *set, mt_arena *arena)
+{
+    size_t bits = (set->slot_mask + 1) * SIEVE_BITS_PER_SLOT;
+    set->sieve_shift = 64 - (unsigned)__builtin_ctzll(bits);
+    set->sieve = MT_NEW(arena, uint64_t, mt_bits_words(bits));
+    for (size_t i = 0; set->sieve && i < set->count; i++) {
+        const mt_value *item = &set->items[i];
+        uint64_t word = item->kind == MT_VALUE_INT ? (uint64_t)item->integer : 0;
+        size_t size = item->kind == MT_VALUE_TEXT ? MT_MIN(item->text.size, sizeof word) : 0;
+        if (size)
+            memcpy(&word, item->text.data + item->text.size - size, size);
+        mt_bits_set(set->sieve, mt_set_sieve_bit(set, word));
+    }
+}
+
 static void add_bitmap(mt_set *set, mt_arena *arena)
 {
     int64_t lowest = INT64_MAX, highest = INT64_MIN;
@@ -111,6 +127,7 @@ void mt_set_build(mt_set *set, uint64_t seed, mt_arena *arena)
         *at = (slot){hash, set->count};
     }
     add_bitmap(set, arena);
+    add_sieve(set, arena);
 }
 
 size_t mt_set_find(const mt_set *set, const mt_datum *datum, mt_buffer *scratch)
@@ -151,22 +168,20 @@ size_t mt_set_find_text(const mt_set *set, mt_bytes text)
     }
 }
 
-uint64_t mt_set_test_ints(const mt_set *set, const int64_t values[64])
+VECTORISED uint64_t mt_set_test_ints(const mt_set *set, const int64_t values[64])
 {
     uint64_t found = 0;
     if (set->bitmap) {
-        for (size_t i = 0; i < 64; i++) {
+        for (size_t i = 64; i--;) {
             uint64_t bit = (uint64_t)values[i] - set->lowest;
-            found |= (uint64_t)mt_bits_get(set->bitmap, MT_MIN(bit, set->span)) << i;
+            found = found << 1 | mt_bits_get(set->bitmap, MT_MIN(bit, set->span));
         }
         return found;
     }
-    uint64_t hashes[64];
-    for (size_t i = 0; i < 64; i++) {
-        hashes[i] = hash_int(set, values[i]);
-        __builtin_prefetch(&set->slots[hashes[i] & set->slot_mask]);
-    }
-    for (size_t i = 0; i < 64; i++)
-        found |= (uint64_t)(find_int_by_hash(set, hashes[i]) != SIZE_MAX) << i;
+    for (size_t i = 64; i--;)
+        found = found << 1 | mt_set_may_hold(set, (uint64_t)values[i]);
+    for (uint64_t left = found; left; left &= left - 1)
+        if (find_int_by_hash(set, hash_int(set, values[__builtin_ctzll(left)])) == SIZE_MAX)
+            found ^= left & (0 - left);
     return found;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/bitset.h"
 #include "filter/datum.h"
 
 typedef struct {
@@ -15,6 +16,10 @@ typedef struct {
      * a clear one at `span`. */
     uint64_t *bitmap;
     uint64_t lowest, span;
+    /* A bit for each hash of an integer, or of a text's ending, that is there. Most look-ups end
+     * here. */
+    uint64_t *sieve;
+    unsigned sieve_shift;
 } mt_set;
 
 /* A bit that values share if they can be compared. */
@@ -29,6 +34,25 @@ static inline uint64_t mt_scramble(uint64_t bits)
     bits = (bits ^ bits >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
     bits = (bits ^ bits >> 27) * UINT64_C(0x94d049bb133111eb);
     return bits ^ bits >> 31;
+}
+
+/* The last 8 bytes, or all of a shorter text. It reads 8 bytes even then. */
+static inline uint64_t mt_text_ending(mt_bytes text)
+{
+    uint64_t word;
+    size_t size = text.size < sizeof word ? text.size : sizeof word;
+    memcpy(&word, text.data + text.size - size, sizeof word);
+    return word & ~(UINT64_MAX << 4 * size << 4 * size);
+}
+
+static inline uint64_t mt_set_sieve_bit(const mt_set *set, uint64_t word)
+{
+    return word * (set->seed | 1) >> set->sieve_shift;
+}
+
+static inline bool mt_set_may_hold(const mt_set *set, uint64_t word)
+{
+    return mt_bits_get(set->sieve, mt_set_sieve_bit(set, word));
 }
 
 /* Indexes set->items, and drops repeats from them. A seed that clients cannot guess keeps them

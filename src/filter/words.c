@@ -2,12 +2,12 @@
  * Every comparison with a constant is first turned into a range that includes both its ends. */
 #include <math.h>
 #ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 #include "base/bitset.h"
 #include "base/vectorised.h"
 #include "filter/run.h"
-#include <emmintrin.h>
-
-#endif
 
 /* 64 values of any numeric column. */
 typedef union {

@@ -65,14 +65,15 @@ static mt_code look_up(const mt_selection *selection, const mt_value *keys, size
     if (out->places.failed ||
         !(out->items = MT_NEW(arena, mt_candidates, MT_MIN(count, version->segment_count))))
         return mt_out_of_memory(err);
+    bool exact = mt_filter_is_only_keys(selection->filter);
     if (count)
         qsort(places, count, sizeof *places, compare_places);
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && places[end].segment == places[first].segment)
             end++;
         if (is_chosen(selection, places[first].segment))
-            out->items[out->count++] =
-                (mt_candidates){places[first].segment, places + first, .listed_count = end - first};
+            out->items[out->count++] = (mt_candidates){places[first].segment, places + first,
+                                                       .listed_count = end - first, .exact = exact};
     }
     return MT_OK;
 }
@@ -103,18 +104,20 @@ void mt_candidates_free(mt_candidate_list *list)
     mt_buffer_free(&list->places);
 }
 
-static uint64_t *read_clue(void *segment, const mt_clue *clue)
+static mt_suspects read_clue(void *segment, const mt_clue *clue)
 {
-    uint64_t *rows = mt_scalar_index_read(segment, clue);
-    return rows ? rows : mt_statistics_read(segment, clue);
+    mt_suspects found = mt_scalar_index_read(segment, clue);
+    return found.rows ? found : (mt_suspects){.rows = mt_statistics_read(segment, clue)};
 }
 
 void mt_candidates_narrow(const mt_selection *selection, mt_candidates *candidates)
 {
     mt_segment *segment = selection->version->segments[candidates->segment];
-    if (!candidates->listed)
-        candidates->bits =
-            mt_filter_candidates(selection->filter, segment->rows, read_clue, segment);
+    if (candidates->listed)
+        return;
+    mt_suspects found = mt_filter_suspects(selection->filter, segment->rows, read_clue, segment);
+    candidates->bits = found.rows;
+    candidates->exact = found.exact;
 }
 
 static size_t listed_before(const mt_candidates *candidates, size_t row)

@@ -9,6 +9,7 @@ typedef struct {
     const mt_place_of_row *listed; /* Ascending. */
     size_t listed_count;
     uint64_t *bits;
+    bool exact; /* They all pass the filter. */
 } mt_candidates;
 
 /* Starts as {0}. Segments without candidates are left out, as far as keys tell. */

@@ -1,11 +1,13 @@
-/* Takes each field's values segment by segment, in stored order, then puts them in the hits'. */
+/* Values that are not in memory are taken segment by segment, in stored order, and then put in the
+ * hits' order. */
 #include "query/fetch.h"
 
 #include <stdlib.h>
 
 #include "model/column.h"
+#include "model/schema.h"
 
-enum { FEW_VALUES = 4096 };
+enum { FEW_VALUES = 4096, AHEAD = 16 };
 
 /* The hits in one segment. */
 typedef struct {
@@ -18,13 +20,19 @@ typedef struct {
     size_t run, offset;
 } place;
 
+/* A field's values in one run: all of the segment's, or those of the hits. */
+typedef struct {
+    mt_pinned *pinned;
+    mt_column taken;
+} source;
+
 typedef struct {
     const mt_field *fields;
     size_t count;
     run *runs;
     size_t run_count;
-    place *places;    /* Of each hit. */
-    mt_column *taken; /* By field, then run. */
+    place *places;   /* Of each hit. */
+    source *sources; /* By field, then run. */
     mt_column *out;
 } fetcher;
 
@@ -62,20 +70,48 @@ static mt_code take_run(void *context, size_t index, size_t lane, mt_err *err)
     const fetcher *f = context;
     const mt_field *field = &f->fields[index / f->run_count];
     const run *r = &f->runs[index % f->run_count];
-    if (!mt_column_init(&f->taken[index], field) ||
-        !mt_column_reserve(&f->taken[index], r->count, 0))
+    source *s = &f->sources[index];
+    if (s->pinned)
+        return MT_OK;
+    if (!mt_column_init(&s->taken, field) || !mt_column_reserve(&s->taken, r->count, 0))
         return mt_out_of_memory(err);
-    return mt_segment_take(r->segment, field, r->rows, r->count, &f->taken[index], err);
+    return mt_segment_take(r->segment, field, r->rows, r->count, &s->taken, err);
+}
+
+static const mt_column *locate(const fetcher *f, size_t field, size_t hit, size_t *row)
+{
+    place at = f->places[hit];
+    const source *s = &f->sources[field * f->run_count + at.run];
+    *row = s->pinned ? f->runs[at.run].rows[at.offset] : at.offset;
+    return s->pinned ? &s->pinned->values : &s->taken;
+}
+
+/* Hits lie far apart, so their cache misses are made to overlap: of offsets, and then of values. */
+static void prefetch(const fetcher *f, size_t field, size_t first, size_t end)
+{
+    for (int round = 0; round < 2; round++) {
+        for (size_t hit = first, row; hit < end; hit++) {
+            const mt_column *from = locate(f, field, hit, &row);
+            if (round == 0 && from->offsets)
+                __builtin_prefetch(&from->offsets[row]);
+            else if (from->layout != MT_LAYOUT_LIST)
+                __builtin_prefetch(mt_column_bytes(from, row).data);
+        }
+    }
 }
 
 static mt_code arrange_field(void *context, size_t index, size_t lane, mt_err *err)
 {
     (void)lane;
     const fetcher *f = context;
-    mt_column *taken = f->taken + index * f->run_count, *out = &f->out[index];
+    mt_column *out = &f->out[index];
     bool added = mt_column_reserve(out, f->count, 0);
-    for (size_t i = 0; added && i < f->count; i++)
-        added = mt_column_add_rows(out, &taken[f->places[i].run], f->places[i].offset, 1);
+    for (size_t hit = 0, row; added && hit < f->count; hit++) {
+        if (hit % AHEAD == 0)
+            prefetch(f, index, hit, MT_MIN(hit + AHEAD, f->count));
+        const mt_column *from = locate(f, index, hit, &row);
+        added = mt_column_add_rows(out, from, row, 1);
+    }
     return added ? MT_OK : mt_out_of_memory(err);
 }
 
@@ -85,19 +121,25 @@ mt_code mt_fetch(const mt_version *version, const mt_field *fields, size_t field
     mt_arena arena = {0};
     fetcher f = {fields, count, .out = out};
     mt_code rc = find_runs(&f, version, hits, &arena) &&
-                         (f.taken = MT_NEW(&arena, mt_column, field_count * f.run_count))
+                         (f.sources = MT_NEW(&arena, source, field_count * f.run_count))
                      ? MT_OK
                      : mt_out_of_memory(err);
     size_t tasks = rc ? 0 : field_count * f.run_count;
     bool streams = false;
-    for (size_t i = 0; !streams && i < tasks; i++)
-        streams = mt_segment_streams(f.runs[i % f.run_count].segment, &fields[i / f.run_count]);
+    for (size_t i = 0; i < tasks; i++) {
+        const mt_field *field = &fields[i / f.run_count];
+        f.sources[i].pinned = mt_columns_pinned(f.runs[i % f.run_count].segment->columns, field);
+        streams |= !f.sources[i].pinned && !mt_field_is_virtual_key(field);
+    }
+
     /* Waking a thread costs more than copying a few values. */
     mt_pool *pool = count * field_count < FEW_VALUES ? NULL : version->site->pool;
     if (!rc && !(rc = mt_pool_run(streams ? version->readers : pool, tasks, take_run, &f, err)))
         rc = mt_pool_run(pool, field_count, arrange_field, &f, err);
-    for (size_t i = 0; i < tasks; i++)
-        mt_column_free(&f.taken[i]);
+    for (size_t i = 0; i < tasks; i++) {
+        mt_pinned_release(f.sources[i].pinned);
+        mt_column_free(&f.sources[i].taken);
+    }
     mt_arena_release(&arena);
     return rc;
 }

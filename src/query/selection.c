@@ -82,12 +82,14 @@ static mt_code open_windows(const walker *w, const mt_rows *block, const lane_st
     return MT_OK;
 }
 
-static mt_code visit_block(const walker *w, const mt_rows *block, size_t lane, mt_window *vectors,
-                           mt_err *err)
+static mt_code visit_block(const walker *w, const mt_rows *block, bool passes, size_t lane,
+                           mt_window *vectors, mt_err *err)
 {
     const lane_state *state = &w->lanes[lane];
-    MT_TRY(open_windows(w, block, state, 0, w->filter_fields, err));
-    MT_TRY(mt_filter_run(w->selection.filter, state->views, block->rows, state->selected, err));
+    if (!passes) {
+        MT_TRY(open_windows(w, block, state, 0, w->filter_fields, err));
+        MT_TRY(mt_filter_run(w->selection.filter, state->views, block->rows, state->selected, err));
+    }
     if (!any_selected(block))
         return MT_OK;
     MT_TRY(open_windows(w, block, state, w->filter_fields, w->read.field_count, err));
@@ -133,7 +135,7 @@ static mt_code walk_span(void *context, size_t index, size_t lane, mt_err *err)
     if (!any_selected(&block))
         return MT_OK;
     mt_site_begin_task(version->site, version->store, span->bytes);
-    mt_code rc = visit_block(w, &block, lane, &vectors, err);
+    mt_code rc = visit_block(w, &block, span->candidates->exact, lane, &vectors, err);
     mt_window_close(&vectors);
     for (size_t i = 0; i < w->read.field_count; i++)
         mt_window_close(&state->windows[i]);

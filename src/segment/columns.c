@@ -94,15 +94,8 @@ bool mt_columns_has_pinned(const mt_columns *columns, const mt_field *field)
 mt_code mt_columns_take(const mt_columns *columns, const mt_field *field, const uint32_t *rows,
                         size_t count, mt_column *out, mt_err *err)
 {
-    mt_pinned *pinned = mt_columns_pinned(columns, field);
-    if (!pinned)
-        return mt_take_stored(columns->site, columns->store, columns->resolver, field, rows, count,
-                              out, err);
-    bool added = true;
-    for (size_t i = 0; added && i < count; i++)
-        added = mt_column_add_rows(out, &pinned->values, rows[i], 1);
-    mt_pinned_release(pinned);
-    return added ? MT_OK : mt_out_of_memory(err);
+    return mt_take_stored(columns->site, columns->store, columns->resolver, field, rows, count, out,
+                          err);
 }
 
 typedef struct {

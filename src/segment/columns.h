@@ -31,7 +31,7 @@ mt_code mt_columns_pin(mt_columns *columns, const mt_field *field, size_t row_si
 mt_pinned *mt_columns_pinned(const mt_columns *columns, const mt_field *field);
 bool mt_columns_has_pinned(const mt_columns *columns, const mt_field *field);
 
-/* Appends the listed rows, which ascend and may repeat. */
+/* Appends the listed rows, which ascend and may repeat, from the source. */
 mt_code mt_columns_take(const mt_columns *columns, const mt_field *field, const uint32_t *rows,
                         size_t count, mt_column *out, mt_err *err);
 

@@ -2,8 +2,11 @@
 #include "segment/pins.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "model/column.h"
+
+enum { MOST_WISHES = 32 };
 
 typedef struct mt_pin {
     mt_pinned pinned; /* First, so that a pointer to it is one to the pin. */
@@ -20,6 +23,10 @@ struct mt_pins {
     atomic_size_t references;
     mt_site *site;
     pin *first;
+    struct {
+        int64_t id;
+        size_t count;
+    } wishes[MOST_WISHES];
 };
 
 void mt_pinned_release(mt_pinned *pinned)
@@ -175,9 +182,24 @@ void mt_pins_keep(mt_pinned *pinned, size_t bytes)
     make_room(site);
 }
 
+size_t mt_pins_count_wish(mt_pins *pins, int64_t id)
+{
+    size_t i = 0, count = 0;
+    pthread_mutex_lock(&pins->site->lock);
+    while (i < MOST_WISHES && pins->wishes[i].id && pins->wishes[i].id != id)
+        i++;
+    if (i < MOST_WISHES) {
+        pins->wishes[i].id = id;
+        count = ++pins->wishes[i].count;
+    }
+    pthread_mutex_unlock(&pins->site->lock);
+    return count;
+}
+
 void mt_pins_retain_indexes(mt_pins *pins, const int64_t *ids, size_t count)
 {
     pthread_mutex_lock(&pins->site->lock);
+    memset(pins->wishes, 0, sizeof pins->wishes);
     for (pin *p = pins->first, *next; p; p = next) {
         next = p->next;
         bool wanted = p->id >= 0;

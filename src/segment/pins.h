@@ -33,7 +33,10 @@ mt_code mt_pins_reserve(mt_pins *pins, int64_t id, size_t bytes, bool essential,
 /* `bytes` corrects the size that was reserved. */
 void mt_pins_keep(mt_pinned *pinned, size_t bytes);
 
-/* Lets go of the indexes whose IDs are not listed. */
+/* Counts how often an index was missed. Only the first few are counted; the others give 0. */
+size_t mt_pins_count_wish(mt_pins *pins, int64_t id);
+
+/* Lets go of the indexes whose IDs are not listed, and forgets the wishes. */
 void mt_pins_retain_indexes(mt_pins *pins, const int64_t *ids, size_t count);
 
 /* Charges or refunds other memory that a load cannot do without. */

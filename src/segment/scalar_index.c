@@ -2,6 +2,7 @@
  * has a box for each row instead. */
 #include "segment/scalar_index.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -16,8 +17,11 @@ enum { VALUE, ELEMENT, GRAM_SIZE = 3 };
 /* What a build may take, for each row and for each byte of its value. */
 enum { BUILD_ROW_BYTES = 96, BUILD_FACTOR = 3, GRAM_BUILD_FACTOR = 16 };
 
-/* Past this share of the rows, scanning a column of numbers is faster, and then any column. */
+/* Past this share of the rows, scanning a column of numbers is faster; and any column, if the rows
+ * have to be tested all the same. */
 enum { NUMBERS_PER_MATCH = 16, VALUES_PER_MATCH = 2 };
+
+enum { SCANS_BEFORE_LEARNING = 3 };
 
 static mt_code define_path(const mt_schema *schema, const char *path, mt_arena *arena,
                            mt_accessor *of, mt_err *err)
@@ -131,6 +135,12 @@ static mt_code fill(builder *b, const mt_segment *segment, size_t row_size, mt_p
     return mt_postings_seal(&b->postings, &b->pinned->postings, err);
 }
 
+static size_t build_size(const mt_segment *segment, const mt_scalar_index *index, size_t row_size)
+{
+    return segment->rows *
+           (BUILD_ROW_BYTES + row_size * (index->substrings ? GRAM_BUILD_FACTOR : BUILD_FACTOR));
+}
+
 mt_code mt_scalar_index_build(const mt_segment *segment, const mt_scalar_index *index,
                               size_t row_size, mt_progress *progress, mt_err *err)
 {
@@ -138,11 +148,10 @@ mt_code mt_scalar_index_build(const mt_segment *segment, const mt_scalar_index *
     int64_t id = mt_scalar_index_id(index);
     builder b = {index, .pinned = mt_pins_find(pins, id)};
     mt_code rc = MT_OK;
-    size_t peak =
-        segment->rows *
-        (BUILD_ROW_BYTES + row_size * (index->substrings ? GRAM_BUILD_FACTOR : BUILD_FACTOR));
-    if (!b.pinned && !(rc = mt_pins_reserve(pins, id, peak, false, &b.pinned, err)) && b.pinned &&
-        !(rc = fill(&b, segment, row_size, progress, err)))
+    if (!b.pinned &&
+        !(rc = mt_pins_reserve(pins, id, build_size(segment, index, row_size), false, &b.pinned,
+                               err)) &&
+        b.pinned && !(rc = fill(&b, segment, row_size, progress, err)))
         mt_pins_keep(b.pinned,
                      mt_column_memory(&b.pinned->values) + mt_postings_memory(&b.pinned->postings));
     mt_pinned_release(b.pinned);
@@ -179,18 +188,28 @@ static bool mark_prefix(reader *r, mt_bytes prefix)
                 mt_postings_seek(r->postings, prefix, true));
 }
 
-/* Without a bound, the range ends where the values of the other bound's type do. */
+/* Without a bound, the range ends where the values of the other bound's type do, but before NaN. */
 static size_t seek_bound(reader *r, mt_bound bound, mt_bound other, bool upper)
 {
+    if (upper && bound.value.kind == MT_VALUE_NULL && mt_value_is_number(&other.value))
+        bound = (mt_bound){mt_value_real(INFINITY), true};
     bool open = bound.value.kind == MT_VALUE_NULL;
     mt_bytes key = spell(&r->key, VALUE, open ? &other.value : &bound.value);
     key.size = open ? MT_MIN(key.size, 2) : key.size;
     return mt_postings_seek(r->postings, key, upper == (open || bound.inclusive));
 }
 
+static bool is_plain_range(const mt_clue *clue)
+{
+    const mt_value *low = &clue->low.value, *high = &clue->high.value;
+    low = low->kind == MT_VALUE_NULL ? high : low;
+    high = high->kind == MT_VALUE_NULL ? low : high;
+    return mt_value_order(low, high) & (MT_LESS | MT_EQUAL | MT_GREATER);
+}
+
 static bool mark_values(reader *r, const mt_clue *clue)
 {
-    bool helps = clue->count <= r->worth && mark(r, 0, 0);
+    bool helps = clue->count <= MT_MIN(r->worth, r->rows) && mark(r, 0, 0);
     for (size_t i = 0; helps && i < clue->count; i++)
         helps = clue->values[i].kind != MT_VALUE_LIST &&
                 mark_prefix(r, spell(&r->key, clue->kind == MT_CLUE_ONE_OF ? VALUE : ELEMENT,
@@ -201,16 +220,16 @@ static bool mark_values(reader *r, const mt_clue *clue)
 /* A gram is used only if it is no commoner than those before it. */
 static bool mark_substring(reader *r, mt_bytes text)
 {
-    uint64_t *common = NULL;
+    mt_suspects common = {0};
     for (size_t i = 0, worth = r->worth; i + GRAM_SIZE <= text.size; i++) {
         size_t before = r->worth = worth;
         r->marks = NULL;
         if (!mark_prefix(r, (mt_bytes){text.data + i, GRAM_SIZE}))
             continue;
         worth = before - r->worth;
-        common = mt_candidates_intersect(common, r->marks, r->rows);
+        common = mt_suspects_intersect(common, (mt_suspects){.rows = r->marks}, r->rows);
     }
-    return (r->marks = common);
+    return (r->marks = common.rows);
 }
 
 static bool mark_boxes(reader *r, const mt_box *boxes, const mt_clue *clue)
@@ -231,8 +250,8 @@ static bool mark_clue(reader *r, const mt_pinned *pinned, const mt_clue *clue)
 {
     switch (clue->kind) {
     case MT_CLUE_RANGE:
-        return mark(r, seek_bound(r, clue->low, clue->high, false),
-                    seek_bound(r, clue->high, clue->low, true));
+        return is_plain_range(clue) && mark(r, seek_bound(r, clue->low, clue->high, false),
+                                            seek_bound(r, clue->high, clue->low, true));
     case MT_CLUE_PREFIX:
         mt_buffer_add_byte(&r->key, VALUE);
         mt_sort_key_add_prefix(&r->key, clue->text);
@@ -244,21 +263,45 @@ static bool mark_clue(reader *r, const mt_pinned *pinned, const mt_clue *clue)
     }
 }
 
-uint64_t *mt_scalar_index_read(const mt_segment *segment, const mt_clue *clue)
+/* Parsing JSON is slow enough that the third scan may as well keep what it finds. That is only done
+ * with memory to spare, so that it takes none from columns. */
+static mt_pinned *learn(const mt_segment *segment, const mt_scalar_index *index, int64_t id)
+{
+    mt_site *site = segment->site;
+    mt_pins *pins = mt_columns_pins(segment->columns);
+    mt_pinned *column =
+        index->of.path.count && index->of.type == MT_JSON && !index->substrings && !site->on_demand
+            ? mt_pins_find(pins, index->of.field->id)
+            : NULL;
+    size_t row_size = column ? mt_column_memory(&column->values) / segment->rows : 0;
+    if (column &&
+        site->resident.used + build_size(segment, index, row_size) < site->resident.limit / 2 &&
+        mt_pins_count_wish(pins, id) == SCANS_BEFORE_LEARNING)
+        mt_scalar_index_build(segment, index, row_size, &(mt_progress){0}, &(mt_err){0});
+    mt_pinned_release(column);
+    return row_size ? mt_pins_find(pins, id) : NULL;
+}
+
+mt_suspects mt_scalar_index_read(const mt_segment *segment, const mt_clue *clue)
 {
     const mt_field *field = clue->of->field;
     mt_scalar_index index = {*clue->of, clue->kind == MT_CLUE_SUBSTRING};
-    mt_pinned *pinned = mt_pins_find(mt_columns_pins(segment->columns), mt_scalar_index_id(&index));
-    if (!pinned)
-        return NULL;
+    int64_t id = mt_scalar_index_id(&index);
+    mt_pinned *pinned = mt_pins_find(mt_columns_pins(segment->columns), id);
+    if (!pinned && !(pinned = learn(segment, &index, id)))
+        return (mt_suspects){0};
     bool cheap = mt_type_width(field->type, 0) && !mt_segment_streams(segment, field);
+    bool exact = clue->kind == MT_CLUE_RANGE || clue->kind == MT_CLUE_ONE_OF ||
+                 clue->kind == MT_CLUE_HAS_ONE_OF;
     reader r = {&pinned->postings, segment->rows,
-                .worth = segment->rows / (cheap ? NUMBERS_PER_MATCH : VALUES_PER_MATCH)};
+                .worth = cheap   ? segment->rows / NUMBERS_PER_MATCH
+                         : exact ? SIZE_MAX
+                                 : segment->rows / VALUES_PER_MATCH};
     if (!mark_clue(&r, pinned, clue)) {
         free(r.marks);
         r.marks = NULL;
     }
     mt_buffer_free(&r.key);
     mt_pinned_release(pinned);
-    return r.marks;
+    return (mt_suspects){r.marks, exact && r.marks};
 }

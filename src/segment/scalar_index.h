@@ -21,5 +21,5 @@ int64_t mt_scalar_index_id(const mt_scalar_index *index);
 mt_code mt_scalar_index_build(const mt_segment *segment, const mt_scalar_index *index,
                               size_t row_size, mt_progress *progress, mt_err *err);
 
-/* As an mt_clue_reader. */
-uint64_t *mt_scalar_index_read(const mt_segment *segment, const mt_clue *clue);
+/* As an mt_clue_reader. A JSON path that is asked for again and again gets an index unasked. */
+mt_suspects mt_scalar_index_read(const mt_segment *segment, const mt_clue *clue);

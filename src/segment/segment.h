@@ -51,6 +51,6 @@ void mt_window_close(mt_window *window);
 /* True if a window on the field would read from the source. */
 bool mt_segment_streams(const mt_segment *segment, const mt_field *field);
 
-/* Appends the listed rows, which ascend and may repeat. */
+/* Appends the listed rows, which ascend and may repeat, of a field that is not pinned. */
 mt_code mt_segment_take(const mt_segment *segment, const mt_field *field, const uint32_t *rows,
                         size_t count, mt_column *out, mt_err *err);

@@ -4,5 +4,5 @@
 #include "filter/clues.h"
 #include "segment/segment.h"
 
-/* As an mt_clue_reader. */
+/* A bit set from malloc with the rows that may fit the clue, or NULL for all. */
 uint64_t *mt_statistics_read(const mt_segment *segment, const mt_clue *clue);
