@@ -59,6 +59,15 @@ def test_groups_take_an_order_a_limit_and_no_aggregate(shop_client, shops):
     assert list(shop_client.query("copies", "id < 0", ["count(*)"], group_by_fields=["sold"])) == []
 
 
+def test_json_groups_take_an_order(shop_client):
+    path = 'meta["a,b:c"]'
+    plain = list(shop_client.query("unique", "", group_by_fields=[path]))
+    assert [row[path] for row in plain[-5:]] == ["1", "a", [1], {"a": 1}, None]
+    for order, expected in {"asc": plain, "desc": plain[::-1]}.items():
+        options = {"group_by_fields": [path], "order_by": f"{path}:{order}", "limit": 99}
+        assert list(shop_client.query("unique", "", **options)) == expected
+
+
 def test_sums_lose_nothing(client, name, tmp_path):
     bucket = Bucket(tmp_path, [INT_KEY, Field(101, "n", "Int64"), Field(102, "x", "Double")])
     whole, reals = [2**63 - 1, 2**63 - 1, -(2**63), 2**53 + 1 - 2**63], [1e16, 1.0, -1e16, 0.1]

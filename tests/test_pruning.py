@@ -197,11 +197,12 @@ def test_an_index_follows_refreshes(client, name, tmp_path, virtual):
 def test_indexes_that_are_refused(shop_client):
     for fragment, field, params in [
         ("must be a path in the JSON field", "meta", {"json_path": "brand"}),
+        ("NGRAM takes a VarChar", "price", {}),
         ("json_path: cannot parse", "meta", {"json_path": "meta[a"}),
         ("json_cast_function is not supported", "meta", {"json_cast_function": "STRING_TO_DOUBLE"}),
     ]:
         with refused(1100, fragment):
-            create_index(shop_client, "unique", field, "INVERTED", **params)
+            create_index(shop_client, "unique", field, "NGRAM", **params)
 
 
 @pytest.mark.parametrize("key", [INT_KEY, TEXT_KEY], ids=["Int64", "VarChar"])
@@ -239,3 +240,19 @@ def test_a_json_path_that_is_used_often_keeps_its_answers(serve, tmp_path):
     }
     for _ in range(3):
         assert {test: count(client, "docs", f'meta["n"] {test}') for test in cases} == cases
+
+
+def test_an_index_that_does_not_fit_is_left_out(serve, tmp_path):
+    bucket = Bucket(
+        tmp_path, [INT_KEY, Field(101, "a", "Array", element="Int32", params={"max_capacity": 400})]
+    )
+    bucket.add_segment(
+        {"id": range(1000), "a": [range(n * 400, n * 400 + 400) for n in range(1000)]}
+    )
+    client = serve("--memory", "14M").client()
+    open_collection(client, "docs", bucket.snapshot(), bucket.fields)
+    create_index(client, "docs", "a")
+    assert count(client, "docs", "array_contains(a, 4321)") == 1
+    for _ in range(100):  # It is not built again and again.
+        assert client.describe_index("docs", "a")["state"] == "Finished"
+        time.sleep(0.01)

@@ -202,3 +202,8 @@ def test_queries_page_by_key_and_take_templates(client, plain):
         row["id"]
         for row in client.query("plain", "id in {keys} and id <= {top}", filter_params=values)
     ] == [1, 8]
+
+
+def test_parameters_that_other_clients_send_by_default(client, plain):
+    for params in ({"drop_ratio_build": 0.2}, {"search_k": 10}, {"nprobe": 10}, {"ef": 10}):
+        assert len(client.search("plain", ids=[1], search_params={"params": params})[0]) == 10

@@ -9,7 +9,7 @@ from pymilvus.client.prepare import Prepare
 
 from support.common import FIELDS, refused, rows, stub
 from support.server import open_collection
-from support.shop import flat, groups_of, iso, nearest, ordered, value_of
+from support.shop import flat, groups_of, iso, nearest, ordered, score, value_of
 from support.snapshots import Bucket
 
 QUERIES = [[0, 1, 0, -1], [70, 2, 2, 2], [-99, 0, 0, 0]]
@@ -22,7 +22,7 @@ def search(client, name="unique", **options):
 
 def expect(shop, arrange):
     arranged = [arrange(nearest(shop.rows, "look", query)) for query in QUERIES]
-    return [[(row["serial"], score) for row, score in hits] for hits in arranged]
+    return [[(row["serial"], cost) for row, cost in hits] for hits in arranged]
 
 
 @pytest.mark.parametrize(
@@ -57,6 +57,21 @@ def test_a_key_is_in_one_group_only(client, name, tmp_path):
         name, QUERIES[:1], limit=2, group_by_field="tag", group_size=2, output_fields=["tag"]
     )
     assert [(hit["id"], hit["entity"]["tag"]) for hit in hits] == [(0, "a"), (1, "a"), (500, "b")]
+
+
+@pytest.mark.parametrize("names", [["shelf"], ["brand", "sold"]])
+@pytest.mark.parametrize("most", [0.2, 9])
+def test_a_key_counts_by_its_best_copy_that_finds_room(shop_client, shops, names, most):
+    rows_left, expected = [row for row in shops["copies"].rows if row["weight"] < most], []
+    for query in QUERIES:
+        hits, taken = [(row, score("look", query, row)) for row in rows_left], []
+        for hit in sorted(hits, key=lambda h: (h[1], h[0]["id"], -h[0]["serial"])):
+            groups = groups_of([*taken, hit], names, None)
+            fits = len(groups) <= 9 and all(len(group) <= 4 for group in groups)
+            taken += [hit] * (fits and all(row["id"] != hit[0]["id"] for row, _ in taken))
+        expected.append([(row["serial"], s) for row, s in flat(groups_of(taken, names, None))])
+    options = {"group_by_fields": names, "group_size": 4, "filter": f"weight < {most}"}
+    assert search(shop_client, "copies", limit=9, **options) == expected
 
 
 def group_column(client, **options):
@@ -154,8 +169,8 @@ def test_buckets(shop_client, shops):
                 assert [
                     (hit.pk, np.float32(hit.score), hit.fields.get("price")) for hit in child.hits
                 ] == [
-                    (row["id"], score, row["price"])
-                    for row, score in sorted(part, key=lambda hit: hit[0]["weight"])
+                    (row["id"], cost, row["price"])
+                    for row, cost in sorted(part, key=lambda hit: hit[0]["weight"])
                 ]
 
 
@@ -176,6 +191,13 @@ def test_combinations_that_are_refused(shop_client):
         ),
         (1100, "search parameter radios is not supported", {"search_params": {"radios": 9}}),
         (1100, "search option time_fields is not supported", {"time_fields": "year"}),
+        (1100, "group_size needs a field", {"group_size": 2}),
+        (1100, "json_type needs JSON", {"group_by_field": "shelf", "json_type": DataType.INT8}),
+        (
+            1100,
+            "the offset belongs beside",
+            {"offset": 1, "search_params": {"params": {"offset": 5}}},
+        ),
         (1100, "takes no offset", {**buckets(["brand"], 1), "offset": 1}),
         (1100, "JSON, as in meta", buckets(["meta"], 1)),
         (

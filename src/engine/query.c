@@ -85,7 +85,8 @@ static mt_code summarise(mt_reading *reading, mt_names names, const mt_query_req
     mt_result *result = reading->result;
     mt_summary summary;
     MT_TRY(plan_groups(result, request, &summary, err));
-    names = names.count ? names : request->group_by;
+    if (!names.count || (names.count == 1 && strcmp(names.items[0], "*") == 0))
+        names = request->group_by;
     if (names.count > MAX_AGGREGATE_FIELDS)
         return mt_fail(err, MT_ETOOLARGE, "aggregates have at most %d output fields",
                        MAX_AGGREGATE_FIELDS);

@@ -170,5 +170,7 @@ mt_code mt_rankers_compile(mt_reading *reading, mt_ranking ranking, size_t searc
         if (read_ranker(reading, &ranking.items[i], name, searches, out, err))
             return mt_wrap(err, "the reranker \"%.100s\"", name ? name : "");
     }
+    if (!out->boosts.count && (out->boosts.weights_add || out->boosts.score_adds))
+        return mt_fail(err, MT_EPARAM, "boost_mode and function_mode need a boost ranker");
     return MT_OK;
 }

@@ -79,9 +79,15 @@ static mt_code plan_groups(plan *p, mt_err *err)
     if (grouping->size > MT_MAX_TOP_K)
         return mt_fail(err, MT_EPARAM, "group_size must be in range [1, %d]", MT_MAX_TOP_K);
     p->groups.strict_cast = grouping->strict_cast;
-    p->group_size = grouping->fields.count && grouping->size ? grouping->size : 1;
-    return mt_terms_for_groups(grouping->fields, &result->version->schema, &result->arena,
-                               &p->groups, err);
+    p->group_size = MT_MAX(grouping->size, 1);
+    MT_TRY(mt_terms_for_groups(grouping->fields, &result->version->schema, &result->arena,
+                               &p->groups, err));
+    bool has_json = false;
+    for (size_t i = 0; i < p->groups.count; i++)
+        has_json |= p->groups.items[i].of.type == MT_JSON;
+    if (p->group_size > 1 && !p->groups.count)
+        return mt_fail(err, MT_EPARAM, "group_size needs a field to group by");
+    return cast && !has_json ? mt_fail(err, MT_EPARAM, "json_type needs JSON to group by") : MT_OK;
 }
 
 static mt_code plan_leg(plan *p, const mt_search_leg *request, leg *out, mt_err *err)

@@ -28,6 +28,15 @@ void mt_postings_add(mt_postings_builder *builder, mt_bytes key, uint32_t row)
     mt_buffer_add(&builder->entries, &(entry){(uint32_t)number, row}, sizeof(entry));
 }
 
+size_t mt_postings_peak(const mt_postings_builder *builder)
+{
+    enum { SEALING_BYTES_PER_KEY = 40 }; /* Sorting takes more than the sealed key does. */
+    const mt_intern *keys = &builder->keys;
+    return keys->bytes.capacity + keys->ends.capacity + keys->capacity * sizeof *keys->slots +
+           builder->tallies.capacity + builder->entries.capacity + keys->bytes.size +
+           keys->count * SEALING_BYTES_PER_KEY + builder->entries.size / 2;
+}
+
 mt_code mt_postings_seal(mt_postings_builder *builder, mt_postings *out, mt_err *err)
 {
     size_t keys = builder->keys.count, count = builder->entries.size / sizeof(entry);

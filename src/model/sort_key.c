@@ -93,31 +93,40 @@ static mt_value read_number(const uint8_t *body)
                       .integer = (int64_t)(whole_bits(nearest) + (uint64_t)difference)};
 }
 
-static mt_value read_text(const uint8_t *body, mt_arena *arena, size_t *stored)
+mt_bytes mt_sort_key_first(mt_bytes key)
 {
-    size_t end = 0, size = 0;
-    while (body[end] || body[end + 1])
-        end += body[end] ? 1 : 2;
-    uint8_t *text = mt_arena_alloc(arena, end + 1, 1);
-    for (size_t i = 0; text && i < end; i += body[i] ? 1 : 2)
-        text[size++] = body[i];
-    *stored = end + 2;
+    uint8_t tag = key.data[0];
+    size_t size = tag == BOOLEAN ? 2 : tag == NUMBER ? NUMBER_SIZE : 1;
+    if (tag != TEXT && tag != COMPOSITE)
+        return (mt_bytes){key.data, size};
+    while (key.data[size] || key.data[size + 1])
+        size += key.data[size] ? 1 : 2;
+    return (mt_bytes){key.data, size + 2};
+}
+
+static mt_value read_text(mt_bytes key, mt_arena *arena)
+{
+    uint8_t *text = mt_arena_alloc(arena, key.size, 1);
+    size_t size = 0;
+    for (size_t i = 1; text && i < key.size - 2; i += key.data[i] ? 1 : 2)
+        text[size++] = key.data[i];
     return (mt_value){MT_VALUE_TEXT, .text = {text, size}};
 }
 
 mt_value mt_sort_key_take(mt_bytes *key, mt_arena *arena)
 {
-    mt_value value = {.kind = MT_VALUE_NULL};
-    uint8_t tag = key->data[0];
-    size_t size = tag == BOOLEAN ? 1 : tag == NUMBER ? NUMBER_SIZE - 1 : 0;
-    if (tag == BOOLEAN)
-        value = (mt_value){MT_VALUE_BOOL, .boolean = key->data[1]};
-    else if (tag == NUMBER)
-        value = read_number(key->data + 1);
-    else if (tag == TEXT || tag == COMPOSITE)
-        value = read_text(key->data + 1, arena, &size);
-    *key = (mt_bytes){key->data + 1 + size, key->size - 1 - size};
-    return value;
+    mt_bytes first = mt_sort_key_first(*key);
+    *key = (mt_bytes){key->data + first.size, key->size - first.size};
+    if (mt_sort_key_is_null(first))
+        return (mt_value){.kind = MT_VALUE_NULL};
+    if (first.data[0] == BOOLEAN)
+        return (mt_value){MT_VALUE_BOOL, .boolean = first.data[1]};
+    return first.data[0] == NUMBER ? read_number(first.data + 1) : read_text(first, arena);
+}
+
+bool mt_sort_key_is_null(mt_bytes key)
+{
+    return key.data[0] == FIRST_NULL || key.data[0] == LAST_NULL;
 }
 
 bool mt_sort_key_is_composite(mt_bytes key)

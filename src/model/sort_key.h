@@ -24,3 +24,7 @@ void mt_sort_key_reverse(mt_buffer *key, size_t from);
 /* Takes the first value off a key. A whole number comes as an integer, and a composite as text. */
 mt_value mt_sort_key_take(mt_bytes *key, mt_arena *arena);
 bool mt_sort_key_is_composite(mt_bytes key);
+
+/* The key of the first value, as it is. */
+mt_bytes mt_sort_key_first(mt_bytes key);
+bool mt_sort_key_is_null(mt_bytes key);

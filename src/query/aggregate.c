@@ -88,20 +88,23 @@ static mt_code merge(const mt_summary *summary, table *into, const table *from, 
 /* A key that puts the group in its place: its values as the order wants them, then its own key. */
 static void rank_group(const mt_summary *summary, mt_bytes group, mt_buffer *key)
 {
-    mt_arena scratch = {0};
-    mt_value values[MT_MAX_TERMS];
-    mt_bytes rest = group;
-    for (size_t g = 0; g < summary->groups.count; g++)
-        values[g] = mt_sort_key_take(&rest, &scratch);
     key->size = 0;
-    for (size_t i = 0; i < summary->order.count; i++)
-        for (size_t g = 0; g < summary->groups.count; g++)
-            if (mt_accessors_equal(&summary->order.items[i].of, &summary->groups.items[g].of))
-                mt_term_add_value(summary->order.items[i].descending,
-                                  summary->order.items[i].nulls_first, &values[g], key);
+    for (const mt_term *term = summary->order.items;
+         term < summary->order.items + summary->order.count; term++) {
+        mt_bytes value = mt_sort_key_first(group);
+        for (const mt_term *g = summary->groups.items; !mt_accessors_equal(&term->of, &g->of); g++)
+            value = mt_sort_key_first(
+                (mt_bytes){value.data + value.size,
+                           (size_t)(group.data + group.size - value.data) - value.size});
+        size_t start = key->size;
+        if (mt_sort_key_is_null(value)) {
+            mt_term_add_value(false, term->nulls_first, &(mt_value){.kind = MT_VALUE_NULL}, key);
+        } else {
+            mt_buffer_add(key, value.data, value.size);
+            mt_sort_key_reverse(key, term->descending ? start : key->size);
+        }
+    }
     mt_buffer_add(key, group.data, group.size);
-    key->failed |= scratch.failed;
-    mt_arena_release(&scratch);
 }
 
 static uint32_t *sort_groups(const mt_summary *summary, table *t)

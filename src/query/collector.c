@@ -4,36 +4,49 @@
 
 #include <stdlib.h>
 
-static int compare_ranks(const void *a, const void *b)
+static int compare_ranks(const mt_hit *x, const mt_hit *y)
 {
-    const mt_hit *x = a, *y = b;
     return x->cost != y->cost ? MT_ORDER(x->cost, y->cost) : mt_key_compare(x->key, y->key);
 }
 
-static int compare_copies(const void *a, const void *b)
+static int compare_ages(const mt_hit *x, const mt_hit *y)
 {
-    const mt_hit *x = a, *y = b;
-    int order = mt_key_compare(x->key, y->key);
-    order = order ? order : MT_ORDER(x->cost, y->cost);
-    order = order ? order : MT_ORDER(y->time, x->time);
+    int order = MT_ORDER(y->time, x->time);
     order = order ? order : MT_ORDER(y->segment, x->segment);
     return order ? order : MT_ORDER(y->row, x->row);
+}
+
+static int compare_finally(const void *a, const void *b)
+{
+    int order = compare_ranks(a, b);
+    return order ? order : compare_ages(a, b);
+}
+
+static int compare_identities(const mt_collector *collector, const mt_hit *x, const mt_hit *y)
+{
+    return collector->keeps_copies ? compare_ages(x, y) : mt_key_compare(x->key, y->key);
+}
+
+static int compare_copies(const void *a, const void *b, void *collector)
+{
+    int order = compare_identities(collector, a, b);
+    return order ? order : compare_finally(a, b);
 }
 
 const mt_hit *mt_collector_settle(mt_collector *collector, size_t *count)
 {
     mt_hit *hits = (mt_hit *)collector->hits.data;
     size_t piled = collector->hits.size / sizeof *hits, kept = 0;
-    bool costs_differ = false;
+    bool unranked = piled && collector->keeps_copies;
     if (piled)
-        qsort(hits, piled, sizeof *hits, compare_copies);
+        qsort_r(hits, piled, sizeof *hits, compare_copies, collector);
     for (size_t i = 0; i < piled; i++) {
-        if (kept == 0 || mt_key_compare(hits[kept - 1].key, hits[i].key) != 0)
+        if (kept == 0 || compare_identities(collector, &hits[kept - 1], &hits[i]) != 0)
             hits[kept++] = hits[i];
-        costs_differ |= hits[i].cost != hits[0].cost;
+        unranked |= hits[i].cost != hits[0].cost;
     }
-    if (costs_differ)
-        qsort(hits, kept, sizeof *hits, compare_ranks);
+    if (unranked)
+        qsort(hits, kept, sizeof *hits, compare_finally);
     *count = MT_MIN(kept, collector->limit);
     collector->hits.size = *count * sizeof *hits;
     if ((collector->full = kept && kept >= collector->limit))

@@ -15,6 +15,7 @@ typedef struct {
 /* Starts as {.limit = n}, with n at least 1. */
 typedef struct {
     size_t limit;
+    bool keeps_copies; /* Then one for each row. */
     mt_buffer hits;
     bool full; /* Then nothing after `last` can be among the best. */
     mt_hit last;

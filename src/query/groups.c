@@ -1,5 +1,6 @@
-/* A query takes plain hits, best first, while their groups have room. If that leaves room, it
- * searches again, for more hits, among the rows of just the groups that could still take one. */
+/* A query takes plain hits, best first, while their groups have room and their keys are new. If
+ * that leaves room, it searches again, for more hits, among the rows of just the groups that could
+ * still take one. */
 #include "query/groups.h"
 
 #include <stdlib.h>
@@ -8,7 +9,7 @@
 #include "base/intern.h"
 #include "model/column.h"
 
-enum { SPARE = 4, FEWEST_HITS = 128, MOST_HITS = 1 << 20, HITS_AT_ONCE = 1 << 20 };
+enum { SPARE = 4, FEWEST_HITS = 128, HITS_AT_ONCE = 1 << 20 };
 
 /* What one query has taken. */
 typedef struct {
@@ -79,7 +80,6 @@ static mt_code find(const mt_probe *probe, const mt_terms *terms, size_t limit, 
     return mt_terms_keys_of(terms, probe->selection.version, hits, groups, err);
 }
 
-/* `limit` is more than the hits that can be taken, so each round takes a new one or is the last. */
 static mt_code top_up(mt_probe probe, harvest *h, size_t limit, mt_hits *out, mt_err *err)
 {
     mt_hits hits = {0};
@@ -95,7 +95,7 @@ static mt_code top_up(mt_probe probe, harvest *h, size_t limit, mt_hits *out, mt
                     : mt_out_of_memory(err);
         mt_arena_release(&earlier);
         probe.selection = (mt_selection){probe.selection.version, .only = (mt_row_sets)m.rows};
-        limit = limit < MOST_HITS ? limit * SPARE : limit;
+        limit *= SPARE;
         if (!rc && !(rc = find(&probe, h->rule.terms, limit, &hits, &groups, err)))
             rc = take(h, &hits, &groups, 0, out, err);
         more = groups.rows == limit;
@@ -110,7 +110,9 @@ mt_code mt_probe_groups(const mt_probe *probe, mt_group_rule rule, mt_hits *out,
 {
     size_t limit = MT_MAX(SPARE * rule.limit * rule.size, (size_t)FEWEST_HITS),
            step = HITS_AT_ONCE / limit + 1;
-    mt_probe some = *probe, one = *probe;
+    mt_probe some = *probe;
+    some.keeps_copies = true;
+    mt_probe one = some;
     mt_hits hits = {0};
     mt_column groups = {0};
     mt_code rc = MT_OK;

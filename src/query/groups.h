@@ -10,7 +10,8 @@ typedef struct {
     size_t size;  /* and of the hits in each. */
 } mt_group_rule;
 
-/* Appends, for each query, the best hits of the groups that have the best hit; best first. */
+/* Appends, for each query, the best hits of the groups that have the best hit; best first. Of a
+ * key it takes the best copy whose group has room. */
 mt_code mt_probe_groups(const mt_probe *probe, mt_group_rule rule, mt_hits *out, mt_err *err);
 
 /* Takes hits that are best first. Brings those of a group together, ranks the groups by the scorer,

@@ -48,7 +48,8 @@ static mt_code run_pass(const mt_probe *probe, searcher *s, size_t limit, mt_hit
     size_t lanes = mt_selection_lanes(&probe->selection);
     for (size_t lane = 0; lane < lanes; lane++) {
         for (size_t q = 0; q < s->queries.count; q++) {
-            s->lanes[lane].collectors[q] = (mt_collector){.limit = limit};
+            s->lanes[lane].collectors[q] =
+                (mt_collector){limit, .keeps_copies = probe->keeps_copies};
             s->lanes[lane].worst[q] = probe->max_cost;
         }
     }

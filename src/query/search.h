@@ -9,6 +9,7 @@ typedef struct {
     mt_selection selection;
     mt_queries queries;
     float min_cost, max_cost; /* Both inclusive. */
+    bool keeps_copies;        /* Of a key, and not only the best. */
 } mt_probe;
 
 /* Appends each query's best hits, best first. The limit is at least 1. */

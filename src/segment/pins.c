@@ -158,6 +158,17 @@ mt_code mt_pins_reserve(mt_pins *pins, int64_t id, size_t bytes, bool essential,
     return essential ? mt_failure_code(err) : MT_OK;
 }
 
+bool mt_pins_grow(mt_pinned *pinned, size_t bytes)
+{
+    pin *p = (pin *)pinned;
+    if (bytes > p->charged && !mt_budget_reserve(&p->site->resident, bytes - p->charged)) {
+        p->site->wants_memory = true;
+        return false;
+    }
+    p->charged = MT_MAX(p->charged, bytes);
+    return true;
+}
+
 void mt_pins_keep(mt_pinned *pinned, size_t bytes)
 {
     pin *p = (pin *)pinned;

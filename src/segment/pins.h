@@ -30,6 +30,9 @@ void mt_pinned_release(mt_pinned *pinned);
 mt_code mt_pins_reserve(mt_pins *pins, int64_t id, size_t bytes, bool essential, mt_pinned **out,
                         mt_err *err);
 
+/* Raises the reservation of one that is not essential to `bytes`, if that fits. */
+bool mt_pins_grow(mt_pinned *pinned, size_t bytes);
+
 /* `bytes` corrects the size that was reserved. */
 void mt_pins_keep(mt_pinned *pinned, size_t bytes);
 

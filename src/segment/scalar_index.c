@@ -14,14 +14,11 @@
 
 enum { VALUE, ELEMENT, GRAM_SIZE = 3 };
 
-/* What a build may take, for each row and for each byte of its value. */
-enum { BUILD_ROW_BYTES = 96, BUILD_FACTOR = 3, GRAM_BUILD_FACTOR = 16 };
-
 /* Past this share of the rows, scanning a column of numbers is faster; and any column, if the rows
  * have to be tested all the same. */
 enum { NUMBERS_PER_MATCH = 16, VALUES_PER_MATCH = 2 };
 
-enum { SCANS_BEFORE_LEARNING = 3 };
+enum { SCANS_BEFORE_LEARNING = 3, MEMORY_STEP = 4096 };
 
 static mt_code define_path(const mt_schema *schema, const char *path, mt_arena *arena,
                            mt_accessor *of, mt_err *err)
@@ -43,6 +40,8 @@ mt_code mt_scalar_index_define(const mt_schema *schema, const mt_field *field, m
     const char *type = mt_pairs_get(params, "index_type"),
                *path = mt_pairs_get(params, "json_path");
     *out = (mt_scalar_index){{field, .type = field->type}, type && strcasecmp(type, "NGRAM") == 0};
+    if (out->substrings && !mt_type_is_string(field->type) && field->type != MT_JSON)
+        return mt_fail(err, MT_EPARAM, "NGRAM takes a VarChar field or a JSON path");
     if (!mt_is_blank(mt_pairs_get(params, "json_cast_function")))
         return mt_fail(err, MT_EPARAM,
                        "json_cast_function is not supported: an index never changes an answer");
@@ -63,6 +62,7 @@ typedef struct {
     mt_pinned *pinned;
     mt_postings_builder postings;
     mt_buffer key, scratch;
+    bool too_large; /* For the memory that is free. */
 } builder;
 
 static mt_bytes spell(mt_buffer *key, uint8_t kind, const mt_value *value)
@@ -109,9 +109,12 @@ static mt_code add_rows(builder *b, const mt_segment *segment, size_t first, siz
     mt_bits_fill(all, count);
     mt_window window;
     mt_code rc = mt_window_open(segment, b->index->of.field, first, count, all, &window, err);
-    for (size_t i = 0; !rc && i < count; i++)
+    for (size_t i = 0; !rc && !b->too_large && i < count; i++) {
         if (!add_row(b, &window.values, i, (uint32_t)(first + i)))
             rc = mt_out_of_memory(err);
+        size_t peak = mt_postings_peak(&b->postings) + b->pinned->values.data_capacity;
+        b->too_large = !mt_pins_grow(b->pinned, (peak / MEMORY_STEP + 1) * MEMORY_STEP);
+    }
     mt_window_close(&window);
     free(all);
     return rc;
@@ -123,7 +126,7 @@ static mt_code fill(builder *b, const mt_segment *segment, size_t row_size, mt_p
     size_t step = 64 * mt_bits_words(mt_site_task_size(segment->site) / row_size + 1);
     mt_store *store = mt_columns_store(segment->columns);
     b->pinned->values = mt_column_of_width(sizeof(mt_box));
-    for (size_t first = 0; first < segment->rows; first += step) {
+    for (size_t first = 0; !b->too_large && first < segment->rows; first += step) {
         size_t count = MT_MIN(step, segment->rows - first);
         size_t read = mt_segment_streams(segment, b->index->of.field) ? count * row_size : 0;
         mt_site_begin_task(segment->site, store, read);
@@ -132,13 +135,7 @@ static mt_code fill(builder *b, const mt_segment *segment, size_t row_size, mt_p
         MT_TRY(rc);
         MT_TRY(mt_progress_step(progress, 0, err));
     }
-    return mt_postings_seal(&b->postings, &b->pinned->postings, err);
-}
-
-static size_t build_size(const mt_segment *segment, const mt_scalar_index *index, size_t row_size)
-{
-    return segment->rows *
-           (BUILD_ROW_BYTES + row_size * (index->substrings ? GRAM_BUILD_FACTOR : BUILD_FACTOR));
+    return b->too_large ? MT_OK : mt_postings_seal(&b->postings, &b->pinned->postings, err);
 }
 
 mt_code mt_scalar_index_build(const mt_segment *segment, const mt_scalar_index *index,
@@ -148,10 +145,8 @@ mt_code mt_scalar_index_build(const mt_segment *segment, const mt_scalar_index *
     int64_t id = mt_scalar_index_id(index);
     builder b = {index, .pinned = mt_pins_find(pins, id)};
     mt_code rc = MT_OK;
-    if (!b.pinned &&
-        !(rc = mt_pins_reserve(pins, id, build_size(segment, index, row_size), false, &b.pinned,
-                               err)) &&
-        b.pinned && !(rc = fill(&b, segment, row_size, progress, err)))
+    if (!b.pinned && !(rc = mt_pins_reserve(pins, id, 0, false, &b.pinned, err)) && b.pinned &&
+        !(rc = fill(&b, segment, row_size, progress, err)) && !b.too_large)
         mt_pins_keep(b.pinned,
                      mt_column_memory(&b.pinned->values) + mt_postings_memory(&b.pinned->postings));
     mt_pinned_release(b.pinned);
@@ -275,7 +270,7 @@ static mt_pinned *learn(const mt_segment *segment, const mt_scalar_index *index,
             : NULL;
     size_t row_size = column ? mt_column_memory(&column->values) / segment->rows : 0;
     if (column &&
-        site->resident.used + build_size(segment, index, row_size) < site->resident.limit / 2 &&
+        site->resident.used + mt_column_memory(&column->values) < site->resident.limit / 2 &&
         mt_pins_count_wish(pins, id) == SCANS_BEFORE_LEARNING)
         mt_scalar_index_build(segment, index, row_size, &(mt_progress){0}, &(mt_err){0});
     mt_pinned_release(column);

@@ -163,17 +163,19 @@ static mt_code read_tuning(mt_pairs params, mt_arena *arena, mt_nearest *out, mt
                         " rbq_bits_query max_empty_result_buckets drop_ratio_search "
                         "dim_max_score_ratio refine_factor"
                         " itopk_size search_width min_iterations max_iterations team_size "
-                        "beamwidth index_type nlist M efConstruction";
+                        "beamwidth index_type nlist M efConstruction"
+                        " m nbits with_raw_data search_k drop_ratio_build inverted_index_algo";
     mt_pairs tuning;
     MT_TRY(mt_pairs_from_json(mt_pairs_get(params, "params"), "the search's params", arena, &tuning,
                               err));
     MT_TRY(mt_pairs_check_known(tuning, known, "search parameter", err));
     if (mt_is_blank(out->metric))
         out->metric = mt_pairs_get(tuning, "metric_type");
-    if (mt_pairs_get(tuning, "offset") && !mt_pairs_get(params, "offset") &&
-        strcmp(mt_pairs_get(tuning, "offset"), "0") != 0)
+    const char *inner = mt_pairs_get(tuning, "offset"), *outer = mt_pairs_get(params, "offset");
+    if (!mt_is_blank(inner) && strcmp(inner, outer ? outer : "0") != 0)
         return mt_fail(err, MT_EPARAM,
                        "the offset belongs beside the search's params, not in them");
+
     MT_TRY(read_bound(tuning, "radius", arena, &out->radius, err));
     return read_bound(tuning, "range_filter", arena, &out->range_filter, err);
 }
