@@ -21,6 +21,7 @@ test: programs .venv/tests
 	MTABLE_BUILD=$(BUILD) $(PYTHON) -m pytest -q $(PYTEST_FLAGS)
 
 bench: programs .venv/bench
+	@scripts/install-packages bench
 	@scripts/install-stores || true
 	PYTHONPATH=tests $(PYTHON) bench/run.py --build $(BUILD) $(BENCH)
 

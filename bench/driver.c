@@ -1,12 +1,15 @@
 /* Times reads through mtable.h, on request, so that a peer's runs can come in between.
  *
- *   bench_driver SOURCE THREADS
+ *   bench_driver SOURCE THREADS [CACHE]
  *
  * Each input line is words between tabs, and is answered by seconds and some numbers:
  *
- *   count FILTER                    the count
- *   get CALLS FILE                  the rows found; the file has int64 keys, ten for each call
- *   search METRIC SIZE CALLS FILE   the keys of all hits; the file has float32 vectors */
+ *   count FILTER      the count
+ *   get CALLS FILE    the rows found; the file has int64 keys, ten for each call
+ *   index TYPE METRIC nothing; it waits until the index is built
+ *   search METRIC SIZE CALLS FILE [NPROBE EF FILTER]
+ *                     the keys of all hits; the file has float32 vectors */
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -103,6 +106,21 @@ static void time_gets(void)
     free(keys);
 }
 
+static void time_index(void)
+{
+    const mt_field *field;
+    check(mt_schema_vector_field(&collection->schema, NULL, &field, &err));
+    mt_ref ref = {.name = collection->name};
+    mt_pair params[] = {{"index_type", next_word()}, {"metric_type", ""}};
+    params[1].value = next_word();
+    mt_index_status status;
+    double start = seconds();
+    check(mt_index_create(engine, ref, field->name, "timed", (mt_pairs){params, 2}, &err));
+    check(mt_index_describe_status(engine, ref, "timed", 3600 * 1000, &status, &err));
+    require(!status.building && !status.failure.code, "the index was not built");
+    printf("%.9f", seconds() - start);
+}
+
 static void time_searches(void)
 {
     const mt_field *field;
@@ -117,7 +135,9 @@ static void time_searches(void)
     for (size_t i = 0; i < count; i++)
         queries[i] =
             (mt_bytes){(const uint8_t *)(floats + i * field->dim), field->dim * sizeof *floats};
-    mt_read read = reading("");
+    request.nearest.nprobe = next_number();
+    request.nearest.ef = next_number();
+    mt_read read = reading(next_word());
     double start = seconds();
     for (size_t first = 0; first < count; first += size) {
         mt_result *result;
@@ -139,10 +159,11 @@ static void time_searches(void)
 
 int main(int argc, const char **argv)
 {
-    require(argc == 3, "usage: bench_driver SOURCE THREADS");
-    check(mt_open(
-        &(mt_options){.allow_roots_of = {&argv[1], 1}, .threads = strtoul(argv[2], NULL, 10)},
-        &engine, &err));
+    require(argc == 3 || argc == 4, "usage: bench_driver SOURCE THREADS [CACHE]");
+    check(mt_open(&(mt_options){.allow_roots_of = {&argv[1], 1},
+                                .threads = strtoul(argv[2], NULL, 10),
+                                .cache_dir = argv[3]},
+                  &engine, &err));
     check(mt_mirror_create(engine, (mt_ref){0}, argv[1], NULL, &collection, &err));
     char *line = NULL;
     for (size_t capacity = 0; getline(&line, &capacity, stdin) > 0;) {
@@ -152,6 +173,8 @@ int main(int argc, const char **argv)
             time_count();
         else if (strcmp(verb, "get") == 0)
             time_gets();
+        else if (strcmp(verb, "index") == 0)
+            time_index();
         else
             time_searches();
         printf("\n");

@@ -11,8 +11,8 @@ class Driver:
         self.process = subprocess.Popen(list(map(str, command)), text=True, env=env, **pipes)
 
     @classmethod
-    def of_mtable(cls, build: Path, source: Path, threads: int) -> "Driver":
-        return cls(build / "bench_driver", source, threads)
+    def of_mtable(cls, build: Path, source: Path, threads: int, *cache: Path) -> "Driver":
+        return cls(build / "bench_driver", source, threads, *cache)
 
     def ask(self, *words: Any) -> tuple[float, list[int]]:
         """The seconds that it took, and the numbers that came of it."""

@@ -26,7 +26,7 @@ typedef struct {
     mt_names allow_roots_of; /* Sources whose own roots are allowed as well, */
     const char *roots_spec;  /* and their spec, as for mt_mirror_create. */
     bool lend_credentials;   /* Declared collections may use the process's own identity. */
-    const char *cache_dir;   /* For what is read from object stores; NULL for no cache. */
+    const char *cache_dir;   /* For what is fetched, decoded and indexed; NULL for no cache. */
     size_t cache_size;
     int64_t store_timeout_ms; /* How long a request may go without an answer. */
     size_t memory;            /* Bytes for columns, loaded and being read. */

@@ -61,6 +61,8 @@ typedef struct {
     const mt_value *keys;
     /* Keeps hits that are better than the radius, and no better than the range filter. */
     const double *radius, *range_filter;
+    /* How hard an approximate index looks, as in Milvus; 0 for the default. */
+    size_t nprobe, ef, level;
 } mt_nearest;
 
 /* One of Milvus's rerank functions. Its "reranker" parameter is rrf, weighted, decay or boost. */

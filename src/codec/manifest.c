@@ -60,7 +60,7 @@ static mt_object pick_object(mt_avro_picker *picker, const mt_avro *record, mt_p
 {
     const char *etag = mt_pairs_get(properties, "mtable.etag");
     return (mt_object){mt_avro_pick_string(picker, record, "path", MT_REQUIRED), etag ? etag : "",
-                       size_property(properties, "file_size")};
+                       .size = size_property(properties, "file_size")};
 }
 
 static mt_code pick_group(mt_avro_picker *picker, const mt_avro *record, mt_column_group *group,

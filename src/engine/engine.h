@@ -19,7 +19,7 @@ typedef struct {
     bool running, outdated;
     bool prunes;           /* Some structures may no longer be wanted. */
     mt_progress *progress; /* While a round of building runs. */
-    int64_t failed_index;
+    int64_t current_index, failed_index;
     mt_err failure;
 } mt_indexing;
 

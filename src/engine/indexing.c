@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "segment/indexes.h"
+#include "query/indexes.h"
 
 static void note_failure(mt_engine *engine, mt_slot *slot, int64_t index_id, const mt_err *err)
 {
@@ -13,7 +13,16 @@ static void note_failure(mt_engine *engine, mt_slot *slot, int64_t index_id, con
     pthread_mutex_unlock(&engine->lock);
 }
 
-static void build_all(mt_engine *engine, mt_slot *slot, const mt_version *version, bool prunes,
+static void begin_index(mt_engine *engine, mt_slot *slot, int64_t index_id)
+{
+    pthread_mutex_lock(&engine->lock);
+    slot->indexing.current_index = index_id;
+    slot->indexing.progress->percent = slot->indexing.progress->phase_start =
+        slot->indexing.progress->phase_end = 0;
+    pthread_mutex_unlock(&engine->lock);
+}
+
+static void build_all(mt_engine *engine, mt_slot *slot, mt_version *version, bool prunes,
                       mt_progress *progress)
 {
     mt_view *view = mt_catalog_view(engine->catalog);
@@ -22,6 +31,7 @@ static void build_all(mt_engine *engine, mt_slot *slot, const mt_version *versio
         mt_version_retain_indexes(version, &record->info);
     for (size_t i = 0; record && !progress->cancelled && i < record->info.index_count; i++) {
         const mt_index_info *index = &record->info.indexes[i];
+        begin_index(engine, slot, index->id);
         mt_err err;
         if (mt_version_build_index(version, index, progress, &err) && err.code != MT_ECANCELLED) {
             mt_log(MT_LOG_WARNING, "%s: index %s: %s", record->info.name, index->name, err.message);
@@ -98,12 +108,16 @@ static mt_code describe(mt_engine *engine, const mt_handle *handle, const char *
     while (slot->indexing.running && mt_engine_wait(engine, deadline))
         continue;
     bool running = slot->indexing.running;
+    uint64_t percent = slot->indexing.progress && slot->indexing.current_index == index->id
+                           ? (uint64_t)slot->indexing.progress->percent
+                           : 0;
     if (!running && slot->version && slot->indexing.failed_index == index->id)
         out->failure = slot->indexing.failure;
     mt_version *version = running || out->failure.code ? mt_version_share(slot->version) : NULL;
     pthread_mutex_unlock(&engine->lock);
     if (version) {
         out->indexed_rows = mt_version_indexed_rows(version, index);
+        out->indexed_rows += (version->rows - out->indexed_rows) * percent / 100;
         out->building = running && out->indexed_rows < version->rows;
     }
     mt_version_release(version);

@@ -77,6 +77,32 @@ static mt_code look_up_vectors(mt_reading *reading, const mt_field *field, mt_ne
     return rc ? rc : mt_arena_check(&reading->scratch, err);
 }
 
+/* A range and an iterator ask for every row that qualifies, so they are exact. */
+static mt_code choose_effort(mt_reading *reading, const mt_field *field, const mt_nearest *nearest,
+                             mt_effort *out, mt_err *err)
+{
+    const mt_index_info *index = mt_index_on_field(&reading->handle.record->info, field->name);
+    if (!index || nearest->radius || reading->iterating)
+        return MT_OK;
+    MT_TRY(mt_effort_of_index(index->params, &reading->scratch, out, err));
+    out->nprobe = nearest->nprobe;
+    out->ef = nearest->ef;
+    out->level = nearest->level;
+    return MT_OK;
+}
+
+/* A search that must read every vector anyway leaves their sketches for the next one. */
+static mt_code find_sketches(const mt_probe *probe, mt_err *err)
+{
+    const mt_version *version = probe->selection.version;
+    return version->site->on_demand && mt_access_cache(version->site->access)->folder
+               ? mt_version_sketch(version, probe->queries.field,
+                                   probe->selection.filter ? MT_SKETCH_IF_CACHED
+                                                           : MT_SKETCH_TO_CACHE,
+                                   &(mt_progress){0}, err)
+               : MT_OK;
+}
+
 mt_code mt_probe_prepare(mt_reading *reading, const mt_nearest *nearest, mt_probe *out, mt_err *err)
 {
     if (nearest->count < 1 || nearest->count > MT_MAX_QUERIES)
@@ -90,8 +116,10 @@ mt_code mt_probe_prepare(mt_reading *reading, const mt_nearest *nearest, mt_prob
         mt_schema_vector_field(&reading->selection.version->schema, nearest->field, &field, err));
     MT_TRY(choose_metric(&reading->handle.record->info, field, nearest->metric, &metric, err));
     MT_TRY(choose_bounds(nearest, metric, out, err));
+    MT_TRY(choose_effort(reading, field, nearest, &out->effort, err));
     if (nearest->keys)
         MT_TRY(look_up_vectors(reading, field, &queries, err));
-    return mt_queries_prepare(field, metric, queries.vector_type, queries.vectors, queries.count,
-                              &reading->scratch, &out->queries, err);
+    MT_TRY(mt_queries_prepare(field, metric, queries.vector_type, queries.vectors, queries.count,
+                              &reading->scratch, &out->queries, err));
+    return find_sketches(out, err);
 }

@@ -41,7 +41,7 @@ static mt_code choose_version(mt_engine *engine, const mt_read *read, mt_handle 
 
 mt_code mt_reading_begin(mt_engine *engine, const mt_read *read, mt_reading *out, mt_err *err)
 {
-    *out = (mt_reading){0};
+    *out = (mt_reading){.iterating = read->iterating};
     MT_TRY(mt_handle_open(engine, read->collection, &out->handle, err));
     if (read->collection_id && read->collection_id != out->handle.record->info.id)
         return mt_fail(err, MT_EPARAM, "collection %s is no longer the one with the ID %" PRId64,

@@ -8,6 +8,7 @@ typedef struct {
     mt_handle handle;
     mt_result *result; /* Holds the version. */
 
+    bool iterating;
     mt_selection selection;
     mt_arena scratch;
     mt_buffer filters; /* Every one that was compiled. */

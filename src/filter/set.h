@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "base/bitset.h"
+#include "base/random.h"
 #include "filter/datum.h"
 
 typedef struct {
@@ -26,14 +27,6 @@ typedef struct {
 static inline unsigned mt_family_of(const mt_value *value)
 {
     return 1U << (value->kind == MT_VALUE_REAL ? MT_VALUE_INT : value->kind);
-}
-
-/* Spreads every bit of the input over the output (SplitMix64's finaliser). */
-static inline uint64_t mt_scramble(uint64_t bits)
-{
-    bits = (bits ^ bits >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
-    bits = (bits ^ bits >> 27) * UINT64_C(0x94d049bb133111eb);
-    return bits ^ bits >> 31;
 }
 
 /* The last 8 bytes, or all of a shorter text. It reads 8 bytes even then. */

@@ -4,6 +4,7 @@
 
 #include "base/pairs.h"
 #include "base/text.h"
+#include "index/effort.h"
 #include "index/metric.h"
 #include "model/schema.h"
 
@@ -52,6 +53,7 @@ mt_code mt_index_define(const mt_field *field, mt_pairs params, mt_arena *arena,
     *out = mt_pairs_with(arena, params, "index_type", automatic ? "AUTOINDEX" : *known);
     if (mt_type_is_vector(field->type)) {
         mt_metric metric;
+        MT_TRY(mt_effort_of_index(*out, arena, &(mt_effort){0}, err));
         MT_TRY(mt_metric_for_field(mt_pairs_get(flat, "metric_type"), field, &metric, err));
         *out = mt_pairs_with(arena, *out, "metric_type", mt_metric_name(metric));
     }

@@ -38,7 +38,52 @@ static void count_bits(const uint8_t *rows, uint64_t selected, const uint8_t *qu
     }
 }
 
-const mt_kernels mt_kernels_scalar = {"scalar", dots, squared_norm, NULL, 0, count_bits};
+static void panel_dots(const uint8_t *panel, mt_narrow_codes queries, int32_t *out)
+{
+    for (size_t q = 0; q < queries.count; q++, out += MT_PANEL_ROWS) {
+        int32_t sums[MT_PANEL_ROWS * MT_CODE_GROUP] = {0};
+        for (size_t i = 0; i < queries.size; i += MT_CODE_GROUP)
+            for (size_t r = 0; r < MT_PANEL_ROWS; r++)
+                for (size_t j = 0; j < MT_CODE_GROUP; j++)
+                    sums[r * MT_CODE_GROUP + j] +=
+                        panel[i * MT_PANEL_ROWS + r * MT_CODE_GROUP + j] *
+                        queries.codes[q * queries.size + i + j];
+        for (size_t r = 0; r < MT_PANEL_ROWS; r++)
+            out[r] = sums[4 * r] + sums[4 * r + 1] + sums[4 * r + 2] + sums[4 * r + 3];
+    }
+}
+
+static void row_dots(const int8_t *const *rows, size_t count, const int16_t *query, size_t size,
+                     int32_t *out)
+{
+    for (size_t r = 0; r < count; r++) {
+        int32_t sum = 0;
+        for (size_t i = 0; i < size; i++)
+            sum += rows[r][i] * query[i];
+        out[r] = sum;
+    }
+}
+
+static uint32_t sift_block(const uint8_t *block, const mt_block_query *query, float limit,
+                           float *floors)
+{
+    const float *terms = (const float *)(block + query->code_size * MT_BLOCK_LANES);
+    uint32_t below = 0;
+    for (size_t row = 0; row < MT_BLOCK_LANES; row++) {
+        int sum = 0;
+        for (size_t i = 0; i < query->code_size; i++) {
+            uint8_t byte = block[i * MT_BLOCK_LANES + mt_block_lane(row)];
+            sum += query->tables[32 * i + (byte & 15)] + query->tables[32 * i + 16 + (byte >> 4)];
+        }
+        floors[row] =
+            terms[row] - terms[MT_BLOCK_LANES + row] * (query->scale * (float)sum + query->shift);
+        below |= (uint32_t)(floors[row] < limit) << row;
+    }
+    return below;
+}
+
+const mt_kernels mt_kernels_scalar = {"scalar", dots,     squared_norm, panel_dots, INT8_MAX,
+                                      0,        row_dots, sift_block,   count_bits};
 
 const mt_kernels *mt_kernels_usable(size_t rank)
 {
@@ -47,6 +92,9 @@ const mt_kernels *mt_kernels_usable(size_t rank)
         return &mt_kernels_avx512;
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && rank-- == 0)
         return &mt_kernels_avx2;
+#elif defined(__aarch64__)
+    if (rank-- == 0)
+        return &mt_kernels_neon;
 #endif
     return rank == 0 ? &mt_kernels_scalar : NULL;
 }

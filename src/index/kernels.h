@@ -1,5 +1,5 @@
-/* Dot products for each instruction set. They only rule rows out (see scan.c), so the order of a
- * float sum is free, as long as it is spread over at least 8 partial sums. */
+/* The inner loops, for each instruction set. Products only rule rows out (see bounds.h), so the
+ * order of a float sum is free, as long as it is spread over at least 8 partial sums. */
 #pragma once
 
 #include <stdbool.h>
@@ -10,7 +10,35 @@ enum {
     MT_TILE_ROWS = 4,
     MT_PANEL_ROWS = 64,
     MT_CODE_GROUP = 4,
+    MT_CODE_RUN = 32, /* Codes are padded with zeros to whole runs. */
+    MT_CODE_ZERO = 128,
+    MT_BLOCK_LANES = 32,
 };
+
+/* Queries as 8-bit codes, `size` for each. Each also has size / MT_CODE_RUN + 1 starts. That of a
+ * run is two 16-bit halves: -MT_CODE_ZERO times the sum of the first two codes of its groups, and
+ * of the last two. The last start is MT_CODE_ZERO times the sum of all codes. */
+typedef struct {
+    const int8_t *codes;
+    const int32_t *starts;
+    size_t count, size;
+} mt_narrow_codes;
+
+/* A block of an inverted list is, for each byte of a code, that byte of MT_BLOCK_LANES rows; then a
+ * float term for each row, then a float factor. A byte holds two 4-bit codes, the low one first,
+ * and each has a table of 16 entries below 128. A row's floor is term - factor * (scale * sum +
+ * shift). */
+typedef struct {
+    const uint8_t *tables;
+    size_t code_size;
+    float scale, shift;
+} mt_block_query;
+
+/* Where a row's byte lies among the lanes. */
+static inline size_t mt_block_lane(size_t row)
+{
+    return row % 16 * 2 + row / 16;
+}
 
 typedef struct {
     const char *name;
@@ -19,19 +47,37 @@ typedef struct {
     void (*dots)(const float *const *rows, size_t row_count, const float *queries,
                  size_t query_count, size_t dim, float *out);
     float (*squared_norm)(const float *row, size_t dim);
-    /* The same for one panel of a sketch, and queries of `groups` groups of codes each, which lie
-     * within query_range of zero. NULL where floats are as fast. */
-    void (*coded_dots)(const uint8_t *panel, const int8_t *queries, size_t query_count,
-                       size_t groups, int32_t *out);
-    int query_range;
-    /* Sets out[r], for each selected one of a panel of binary rows, to the number of bits that it
-     * or the query has or, unless `either`, that only one of them has. */
+    /* The same for a panel (see sketch.h), whose codes count as they are stored. */
+    void (*panel_dots)(const uint8_t *panel, mt_narrow_codes queries, int32_t *out);
+    /* Its queries' codes lie within `range` of zero. Unless run_limit is 0, the magnitudes behind
+     * each half of a start add up to no more than that. */
+    int range, run_limit;
+    /* The products of rows of `size` codes with one query. The count is a multiple of MT_TILE_ROWS.
+     */
+    void (*row_dots)(const int8_t *const *rows, size_t count, const int16_t *query, size_t size,
+                     int32_t *out);
+    /* Sets each row's floor, and gives a bit for those below the limit. Sums must fit 16 bits. */
+    uint32_t (*sift_block)(const uint8_t *block, const mt_block_query *query, float limit,
+                           float *floors);
+    /* Sets out[r], for each selected one of MT_PANEL_ROWS binary rows, to the number of bits that
+     * it or the query has or, unless `either`, that only one of them has. */
     void (*count_bits)(const uint8_t *rows, uint64_t selected, const uint8_t *query, size_t size,
                        bool either, int32_t *out);
 } mt_kernels;
 
-extern const mt_kernels mt_kernels_scalar, mt_kernels_avx2, mt_kernels_avx512;
+extern const mt_kernels mt_kernels_scalar, mt_kernels_avx2, mt_kernels_avx512, mt_kernels_neon;
 
+/* The kernels that this processor can run, fastest first; NULL after the last. */
+const mt_kernels *mt_kernels_usable(size_t rank);
+
+/* With a code of at most 127, such a run stays within 16 bits. */
+enum { MT_SHORT_RUN_LIMIT = INT16_MAX / INT8_MAX };
+
+/* Memory bounds these, so AVX-512 shares them. */
+void mt_row_dots_avx2(const int8_t *const *rows, size_t count, const int16_t *query, size_t size,
+                      int32_t *out);
+uint32_t mt_sift_block_avx2(const uint8_t *block, const mt_block_query *query, float limit,
+                            float *floors);
 void mt_count_bits_avx2(const uint8_t *rows, uint64_t selected, const uint8_t *query, size_t size,
                         bool either, int32_t *out);
 
@@ -49,6 +95,3 @@ mt_count_row_bits(const uint8_t *row, const uint8_t *query, size_t at, size_t si
         count += __builtin_popcount(either ? row[at] | query[at] : row[at] ^ query[at]);
     return count;
 }
-
-/* The kernels that this processor can run, fastest first; NULL after the last. */
-const mt_kernels *mt_kernels_usable(size_t rank);

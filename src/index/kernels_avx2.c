@@ -25,25 +25,116 @@ TARGET static inline void store_sums(const vector sums[4], float *out)
 
 #include "index/kernels_tiled.h"
 
-TARGET static void coded_dots(const uint8_t *panel, const int8_t *queries, size_t query_count,
-                              size_t groups, int32_t *out)
+enum { PANEL_TILE_QUERIES = 5, PANEL_TILE_VECTORS = 2, RUN_GROUPS = MT_CODE_RUN / MT_CODE_GROUP };
+
+/* A run is summed in 16 bits, which spares half of the multiplications. The sums may wrap on the
+ * way, but their starts take the codes' zero out, and what remains fits. `count` is a constant. */
+INLINE void panel_tile(const uint8_t *panel, const int8_t *codes, const int32_t *starts,
+                       size_t count, size_t size, int32_t *out)
 {
-    for (size_t q = 0; q < query_count; q++) {
-        __m256i sums[PANEL_VECTORS];
-        UNROLLED (v, PANEL_VECTORS)
-            sums[v] = _mm256_setzero_si256();
-        for (size_t group = 0; group < groups; group++) {
-            __m256i query = _mm256_set1_epi32(code_group(queries, q * groups + group));
-            UNROLLED (v, PANEL_VECTORS) {
-                __m256i rows =
-                    _mm256_loadu_si256((const __m256i *)panel + group * PANEL_VECTORS + v);
-                __m256i pairs = _mm256_maddubs_epi16(rows, query);
-                sums[v] = _mm256_add_epi32(sums[v], _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
+    size_t runs = size / MT_CODE_RUN;
+    for (size_t run = 0; run < runs; run++) {
+        __m256i sums[PANEL_TILE_QUERIES][PANEL_TILE_VECTORS], rows[PANEL_TILE_VECTORS];
+        UNROLLED (q, count)
+            sums[q][0] = sums[q][1] = _mm256_set1_epi32(starts[q * (runs + 1) + run]);
+        UNROLLED (group, RUN_GROUPS) {
+            UNROLLED (v, PANEL_TILE_VECTORS)
+                rows[v] = _mm256_loadu_si256((const __m256i *)panel +
+                                             (run * RUN_GROUPS + group) * PANEL_VECTORS + v);
+            UNROLLED (q, count) {
+                __m256i query =
+                    _mm256_set1_epi32(code_group(codes + q * size + run * MT_CODE_RUN, group));
+                /* Through the intrinsic, GCC reorders the sums and runs out of registers. */
+                UNROLLED (v, PANEL_TILE_VECTORS)
+                    __asm__ volatile("vpaddw %1, %0, %0"
+                                     : "+x"(sums[q][v])
+                                     : "x"(_mm256_maddubs_epi16(rows[v], query)));
             }
         }
-        UNROLLED (v, PANEL_VECTORS)
-            _mm256_storeu_si256((__m256i *)(out + q * MT_PANEL_ROWS) + v, sums[v]);
+        UNROLLED (q, count) {
+            UNROLLED (v, PANEL_TILE_VECTORS) {
+                __m256i *total = (__m256i *)(out + q * MT_PANEL_ROWS) + v;
+                __m256i before = run ? _mm256_loadu_si256(total)
+                                     : _mm256_set1_epi32(starts[q * (runs + 1) + runs]);
+                _mm256_storeu_si256(
+                    total,
+                    _mm256_add_epi32(before, _mm256_madd_epi16(sums[q][v], _mm256_set1_epi16(1))));
+            }
+        }
     }
+}
+
+TARGET static void panel_dots(const uint8_t *panel, mt_narrow_codes queries, int32_t *out)
+{
+    for (size_t q = 0; q < queries.count; q += PANEL_TILE_QUERIES)
+        for (size_t row = 0; row < MT_PANEL_ROWS; row += PANEL_TILE_VECTORS * LANES)
+            UNROLLED (less, PANEL_TILE_QUERIES)
+                if (MT_MIN(queries.count - q, (size_t)PANEL_TILE_QUERIES) == less + 1)
+                    panel_tile(panel + row * MT_CODE_GROUP, queries.codes + q * queries.size,
+                               queries.starts + q * (queries.size / MT_CODE_RUN + 1), less + 1,
+                               queries.size, out + q * MT_PANEL_ROWS + row);
+}
+
+INLINE __m256i wide_products(const int8_t *row, const int16_t *query)
+{
+    return _mm256_madd_epi16(_mm256_cvtepi8_epi16(_mm_loadu_si128((const __m128i *)row)),
+                             _mm256_loadu_si256((const __m256i *)query));
+}
+
+TARGET void mt_row_dots_avx2(const int8_t *const *rows, size_t count, const int16_t *query,
+                             size_t size, int32_t *out)
+{
+    for (size_t first = 0; first < count; first += MT_TILE_ROWS) {
+        __m256i sums[MT_TILE_ROWS];
+        UNROLLED (r, MT_TILE_ROWS) {
+            const int8_t *row = rows[first + r];
+            sums[r] = _mm256_setzero_si256();
+            for (size_t i = 0; i < size; i += MT_CODE_RUN)
+                sums[r] = _mm256_add_epi32(
+                    sums[r], _mm256_add_epi32(wide_products(row + i, query + i),
+                                              wide_products(row + i + 16, query + i + 16)));
+        }
+        __m256i all = _mm256_hadd_epi32(_mm256_hadd_epi32(sums[0], sums[1]),
+                                        _mm256_hadd_epi32(sums[2], sums[3]));
+        _mm_storeu_si128((__m128i *)(out + first), _mm_add_epi32(_mm256_castsi256_si128(all),
+                                                                 _mm256_extracti128_si256(all, 1)));
+    }
+}
+
+INLINE __m256i look_up(const uint8_t *table, __m256i codes)
+{
+    return _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)table)),
+                               codes & _mm256_set1_epi8(15));
+}
+
+TARGET uint32_t mt_sift_block_avx2(const uint8_t *block, const mt_block_query *query, float limit,
+                                   float *floors)
+{
+    __m256i both = _mm256_setzero_si256(), odd = both;
+    const uint8_t *tables = query->tables, *end = block + query->code_size * MT_BLOCK_LANES;
+#pragma GCC unroll 2
+    for (; block < end; block += MT_BLOCK_LANES, tables += 32) {
+        __m256i codes = _mm256_loadu_si256((const __m256i *)block);
+        __m256i entries = _mm256_add_epi8(look_up(tables, codes),
+                                          look_up(tables + 16, _mm256_srli_epi16(codes, 4)));
+        both = _mm256_add_epi16(both, entries);
+        odd = _mm256_add_epi16(odd, _mm256_srli_epi16(entries, 8));
+    }
+    __m256i even = _mm256_sub_epi16(both, _mm256_slli_epi16(odd, 8));
+    __m128i sums[] = {_mm256_castsi256_si128(even), _mm256_extracti128_si256(even, 1),
+                      _mm256_castsi256_si128(odd), _mm256_extracti128_si256(odd, 1)};
+    uint32_t below = 0;
+    UNROLLED (v, MT_COUNT(sums)) {
+        const float *terms = (const float *)end + v * LANES;
+        vector product = multiply_add(_mm256_cvtepi32_ps(_mm256_cvtepu16_epi32(sums[v])),
+                                      _mm256_set1_ps(query->scale), _mm256_set1_ps(query->shift));
+        vector floor = _mm256_fnmadd_ps(load(terms + MT_BLOCK_LANES), product, load(terms));
+        _mm256_storeu_ps(floors + v * LANES, floor);
+        below |=
+            (uint32_t)_mm256_movemask_ps(_mm256_cmp_ps(floor, _mm256_set1_ps(limit), _CMP_LT_OQ))
+            << v * LANES;
+    }
+    return below;
 }
 
 /* Looks up each half of a byte in a table of 16 counts. */
@@ -78,5 +169,13 @@ TARGET void mt_count_bits_avx2(const uint8_t *rows, uint64_t selected, const uin
 }
 
 /* With larger query codes, a pair of products would saturate its 16 bits. */
-const mt_kernels mt_kernels_avx2 = {"AVX2", dots, squared_norm, coded_dots, 64, mt_count_bits_avx2};
+const mt_kernels mt_kernels_avx2 = {"AVX2",
+                                    dots,
+                                    squared_norm,
+                                    panel_dots,
+                                    64,
+                                    MT_SHORT_RUN_LIMIT,
+                                    mt_row_dots_avx2,
+                                    mt_sift_block_avx2,
+                                    mt_count_bits_avx2};
 #endif

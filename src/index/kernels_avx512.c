@@ -50,16 +50,17 @@ INLINE void coded_tile(const uint8_t *panel, const int8_t *queries, size_t count
             _mm512_storeu_si512(out + q * MT_PANEL_ROWS + v * LANES, sums[q][v]);
 }
 
-TARGET static void coded_dots(const uint8_t *panel, const int8_t *queries, size_t query_count,
-                              size_t groups, int32_t *out)
+TARGET static void panel_dots(const uint8_t *panel, mt_narrow_codes queries, int32_t *out)
 {
-    for (size_t q = 0; q < query_count; q += TILE_QUERIES)
+    for (size_t q = 0; q < queries.count; q += TILE_QUERIES)
         UNROLLED (less, TILE_QUERIES)
-            if (MT_MIN(query_count - q, (size_t)TILE_QUERIES) == less + 1)
-                coded_tile(panel, queries + q * groups * MT_CODE_GROUP, less + 1, groups,
-                           out + q * MT_PANEL_ROWS);
+            if (MT_MIN(queries.count - q, (size_t)TILE_QUERIES) == less + 1)
+                coded_tile(panel, queries.codes + q * queries.size, less + 1,
+                           queries.size / MT_CODE_GROUP, out + q * MT_PANEL_ROWS);
 }
 
-const mt_kernels mt_kernels_avx512 = {"AVX-512",  dots,     squared_norm,
-                                      coded_dots, INT8_MAX, mt_count_bits_avx2};
+const mt_kernels mt_kernels_avx512 = {"AVX-512",         dots, squared_norm,     panel_dots,
+                                      INT8_MAX,          0,    mt_row_dots_avx2, mt_sift_block_avx2,
+                                      mt_count_bits_avx2};
+
 #endif

@@ -38,19 +38,14 @@ static mt_code widen(mt_type type, mt_bytes vector, size_t dim, float *out, doub
 
 static mt_code add_codes(mt_queries *queries, mt_arena *arena, mt_err *err)
 {
-    size_t dim = queries->field->dim, size = mt_code_groups(dim) * MT_CODE_GROUP;
-    int8_t *codes = mt_arena_alloc(arena, queries->count, size);
-    mt_coded_query *coded = MT_NEW(arena, mt_coded_query, queries->count);
-    if (!(queries->codes = codes) || !(queries->coded = coded))
+    size_t dim = queries->field->dim, size = mt_code_size(dim);
+    int16_t *wide = MT_NEW(arena, int16_t, queries->count * size);
+    mt_rounding *roundings = MT_NEW(arena, mt_rounding, queries->count);
+    if (!(queries->wide = wide) || !(queries->roundings = roundings))
         return mt_out_of_memory(err);
-    for (size_t q = 0; q < queries->count; q++, codes += size) {
-        if (isnan(mt_usable_norm(queries->norms[q])))
-            continue;
-        coded[q].scale = mt_sketch_round(queries->floats + q * dim, dim,
-                                         queries->kernels->query_range, codes, &coded[q].error);
-        for (size_t i = 0; i < dim; i++)
-            coded[q].offset += MT_CODE_ZERO * codes[i];
-    }
+    for (size_t q = 0; q < queries->count; q++)
+        if (!isnan(mt_usable_norm(queries->norms[q])))
+            roundings[q] = mt_round_wide(queries->floats + q * dim, dim, wide + q * size);
     return MT_OK;
 }
 
@@ -63,10 +58,11 @@ mt_queries mt_queries_slice(const mt_queries *queries, size_t first, size_t coun
         slice.floats += first * slice.field->dim;
         slice.norms += first;
     }
-    if (slice.codes) {
-        slice.codes += first * mt_code_groups(slice.field->dim) * MT_CODE_GROUP;
-        slice.coded += first;
+    if (slice.wide) {
+        slice.wide += first * mt_code_size(slice.field->dim);
+        slice.roundings += first;
     }
+
     return slice;
 }
 
@@ -100,5 +96,5 @@ mt_code mt_queries_prepare(const mt_field *field, mt_metric metric, mt_type type
             return mt_wrap(err, "query vector %zu", q);
     out->floats = floats;
     out->norms = norms;
-    return mt_sketch_size(field, 1) ? add_codes(out, arena, err) : MT_OK;
+    return mt_sketch_suits(field) ? add_codes(out, arena, err) : MT_OK;
 }

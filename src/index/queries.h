@@ -1,16 +1,8 @@
 /* Query vectors, checked and laid out for a scan. */
 #pragma once
 
-#include "base/arena.h"
-#include "index/kernels.h"
+#include "index/codes.h"
 #include "index/metric.h"
-
-/* A query is about scale times its codes. */
-typedef struct {
-    float scale;
-    float error;    /* The norm of the difference. */
-    int32_t offset; /* Its product with the codes of a zero row. */
-} mt_coded_query;
 
 typedef struct {
     const mt_field *field;
@@ -21,9 +13,9 @@ typedef struct {
     /* For dense types other than binary: the vectors widened to float, and their norms. */
     const float *floats;
     const double *norms;
-    /* For fields that may have a sketch. */
-    const int8_t *codes;
-    const mt_coded_query *coded;
+    /* For fields that may have a sketch: each as 16-bit codes. */
+    const int16_t *wide;
+    const mt_rounding *roundings;
 } mt_queries;
 
 /* `type` is the field's, or MT_FLOAT_VECTOR for any field that widens to it. The result borrows

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "index/queries.h"
-#include "index/sketch.h"
 
 typedef struct {
     /* For each query, the highest cost that is still of interest. offer may lower it. */
@@ -12,7 +11,6 @@ typedef struct {
     void *context;
 } mt_scan_sink;
 
-/* The sketch is of the same rows, or has no codes. Null vectors never match, nor does a NaN cost.
- */
-mt_code mt_scan(const mt_queries *queries, const mt_column *vectors, const mt_sketch *sketch,
-                const uint64_t *selected, const mt_scan_sink *sink, mt_err *err);
+/* Null vectors never match, nor does a NaN cost. */
+mt_code mt_scan(const mt_queries *queries, const mt_column *vectors, const uint64_t *selected,
+                const mt_scan_sink *sink, mt_err *err);

@@ -3,116 +3,100 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/error.h"
-#include "base/memory.h"
 #include "base/vectorised.h"
 #include "model/type.h"
 
 /* Below this the bookkeeping outweighs the codes. Above it a product of codes could overflow. */
-enum { MIN_DIM = 16, MAX_DIM = 32768, LANES = 16 };
+enum { MIN_DIM = 16, MAX_DIM = 32768 };
 
-static size_t whole_panels(size_t rows)
+bool mt_sketch_suits(const mt_field *field)
 {
-    return (rows + MT_PANEL_ROWS - 1) / MT_PANEL_ROWS * MT_PANEL_ROWS;
+    return mt_type_widens_to_float(field->type) && field->dim >= MIN_DIM && field->dim <= MAX_DIM;
 }
 
-size_t mt_sketch_size(const mt_field *field, size_t rows)
+/* A zero vector passes for one so short that its norm is lost in every bound's slack. Its codes
+ * then give it the right cost under COSINE too. */
+static const float ZERO_NORM = 1e-18F;
+
+static bool is_zero(const float *vector, size_t dim)
 {
-    if (!mt_type_widens_to_float(field->type) || field->dim < MIN_DIM || field->dim > MAX_DIM ||
-        !mt_kernels_usable(0)->coded_dots)
-        return 0;
-    return whole_panels(rows) * (mt_code_groups(field->dim) * MT_CODE_GROUP + 3 * sizeof(float));
+    while (dim && vector[dim - 1] == 0)
+        dim--;
+    return dim == 0;
 }
 
-bool mt_sketch_init(mt_sketch *sketch, const mt_field *field, size_t rows)
+void mt_sketch_set(mt_sketch_row *row, const float *vector, size_t dim)
 {
-    size_t size = mt_sketch_size(field, rows), padded = whole_panels(rows);
-    size_t row_size = mt_code_groups(field->dim) * MT_CODE_GROUP;
-    *sketch = (mt_sketch){.codes = size ? mt_alloc_aligned(size) : NULL};
-    if (!sketch->codes)
-        return size == 0;
-    sketch->norms = (float *)(sketch->codes + padded * row_size);
-    sketch->scales = sketch->norms + padded;
-    sketch->errors = sketch->scales + padded;
-    /* A scan reads the last panel whole. */
-    memset(sketch->codes + (padded - MT_PANEL_ROWS) * row_size, 0,
-           MT_PANEL_ROWS * row_size + 3 * padded * sizeof(float));
-    return true;
-}
-
-void mt_sketch_free(mt_sketch *sketch)
-{
-    free(sketch->codes);
-    *sketch = (mt_sketch){0};
-}
-
-mt_sketch mt_sketch_slice(const mt_sketch *sketch, size_t dim, size_t first)
-{
-    if (!sketch->codes)
-        return *sketch;
-    return (mt_sketch){sketch->codes + first * mt_code_groups(dim) * MT_CODE_GROUP,
-                       sketch->norms + first, sketch->scales + first, sketch->errors + first};
-}
-
-/* Adding and taking away this much leaves the nearest integer. */
-static inline float nearest(float value)
-{
-    return value + 0x1.8p23F - 0x1.8p23F;
-}
-
-VECTORISED float mt_sketch_round(const float *restrict vector, size_t dim, int range,
-                                 int8_t *restrict codes, float *error)
-{
-    int32_t largest_bits = 0; /* Magnitudes order as their bits do, and integers vectorise. */
-    for (size_t i = 0; i < dim; i++) {
-        int32_t bits;
-        memcpy(&bits, &vector[i], sizeof bits);
-        largest_bits = MT_MAX(largest_bits, bits & INT32_MAX);
+    *row = (mt_sketch_row){
+        .norm = mt_usable_norm(sqrtf(mt_kernels_usable(0)->squared_norm(vector, dim)))};
+    if (!isnan(row->norm)) {
+        row->rounding = mt_round_row(vector, dim, row->codes);
+        return;
     }
-    float largest, lost[LANES] = {0}, total = 0;
-    memcpy(&largest, &largest_bits, sizeof largest);
-    float scale = largest / (float)range, inverse = (float)range / largest;
-    for (size_t i = 0; i < dim; i++)
-        codes[i] = (int8_t)(int32_t)nearest(vector[i] * inverse);
-    for (size_t i = dim; i % MT_CODE_GROUP; i++)
-        codes[i] = 0;
-
-    size_t whole = dim / LANES * LANES;
-    for (size_t i = 0; i < whole; i += LANES) {
-#pragma GCC unroll 1 /* Unrolled, it is no longer seen as one vector. */
-        for (size_t lane = 0; lane < LANES; lane++) {
-            float difference = vector[i + lane] - scale * nearest(vector[i + lane] * inverse);
-            lost[lane] += difference * difference;
-        }
-    }
-    for (size_t i = whole; i < dim; i++)
-        total += (vector[i] - scale * (float)codes[i]) * (vector[i] - scale * (float)codes[i]);
-    for (size_t lane = 0; lane < LANES; lane++)
-        total += lost[lane];
-    *error = sqrtf(total);
-    return scale;
+    memset(row->codes, 0, mt_code_size(dim));
+    row->norm = is_zero(vector, dim) ? ZERO_NORM : NAN;
 }
 
-void mt_sketch_fill(const mt_sketch *sketch, const mt_field *field, size_t first,
-                    const mt_column *vectors)
+void mt_sketch_set_null(mt_sketch sketch, size_t row)
 {
-    const mt_kernels *kernels = mt_kernels_usable(0);
-    size_t dim = field->dim, groups = mt_code_groups(dim);
-    uint32_t codes[MAX_DIM / MT_CODE_GROUP];
+    *mt_sketch_at(sketch, row) = (mt_sketch_row){NAN, .is_null = true};
+    memset(mt_sketch_at(sketch, row)->codes, 0, sketch.size);
+}
+
+void mt_sketch_fill(mt_sketch sketch, const mt_field *field, size_t first, const mt_column *vectors,
+                    size_t skip)
+{
     float widened[MAX_DIM];
-    for (size_t i = 0, row = first; sketch->codes && i < vectors->rows; i++, row++) {
+    for (size_t i = skip, row = first; i < vectors->rows; i++, row++) {
         const uint8_t *stored = mt_column_bytes(vectors, i).data;
         const float *vector = field->type == MT_FLOAT_VECTOR ? (const float *)stored : widened;
         if (vector == widened)
-            mt_vector_widen(field->type, stored, dim, widened);
-        if (isnan(sketch->norms[row] = mt_usable_norm(sqrtf(kernels->squared_norm(vector, dim)))))
-            memset(codes, 0, groups * sizeof *codes);
+            mt_vector_widen(field->type, stored, field->dim, widened);
+        if (mt_column_is_null(vectors, i))
+            mt_sketch_set_null(sketch, row);
         else
-            sketch->scales[row] =
-                mt_sketch_round(vector, dim, INT8_MAX, (int8_t *)codes, &sketch->errors[row]);
-        uint32_t *out =
-            (uint32_t *)sketch->codes + (row - row % MT_PANEL_ROWS) * groups + row % MT_PANEL_ROWS;
-        for (size_t group = 0; group < groups; group++)
-            out[group * MT_PANEL_ROWS] = codes[group] ^ 0x01010101U * MT_CODE_ZERO;
+            mt_sketch_set(mt_sketch_at(sketch, row), vector, field->dim);
+    }
+}
+
+VECTORISED void mt_sketch_widen(const mt_sketch_row *row, size_t dim, float *restrict out)
+{
+    float scale = isnan(row->norm) ? NAN : row->rounding.scale;
+    const int8_t *restrict codes = row->codes;
+    for (size_t i = 0; i < dim; i++)
+        out[i] = scale * (float)codes[i];
+}
+
+typedef uint32_t four_groups __attribute__((vector_size(16)));
+
+#ifdef __clang__
+#define SHUFFLE __builtin_shufflevector
+#else
+#define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (four_groups){__VA_ARGS__})
+#endif
+
+/* Four groups of four rows at a time. */
+VECTORISED void mt_panel_fill(const int8_t *const *rows, size_t size, uint8_t *panel)
+{
+    for (size_t row = 0; row < MT_PANEL_ROWS; row += 4) {
+        const int8_t *from[] = {rows[row], rows[row + 1], rows[row + 2], rows[row + 3]};
+        for (size_t at = 0; at < size; at += sizeof(four_groups)) {
+            four_groups in[4];
+            for (size_t i = 0; i < 4; i++)
+                memcpy(&in[i], from[i] + at, sizeof *in);
+            four_groups low[] = {SHUFFLE(in[0], in[1], 0, 4, 1, 5),
+                                 SHUFFLE(in[2], in[3], 0, 4, 1, 5)};
+            four_groups high[] = {SHUFFLE(in[0], in[1], 2, 6, 3, 7),
+                                  SHUFFLE(in[2], in[3], 2, 6, 3, 7)};
+            four_groups out[] = {
+                SHUFFLE(low[0], low[1], 0, 1, 4, 5), SHUFFLE(low[0], low[1], 2, 3, 6, 7),
+                SHUFFLE(high[0], high[1], 0, 1, 4, 5), SHUFFLE(high[0], high[1], 2, 3, 6, 7)};
+
+            for (size_t i = 0; i < 4; i++) {
+                out[i] ^= 0x01010101U * MT_CODE_ZERO;
+                memcpy(panel + (at + i * MT_CODE_GROUP) * MT_PANEL_ROWS + row * MT_CODE_GROUP,
+                       &out[i], sizeof *out);
+            }
+        }
     }
 }

@@ -1,86 +1,106 @@
-/* Each thread keeps its own best hits for every query, across all the blocks that it scans, and
- * the threads' hits are merged at the end. */
+/* A segment is searched through the approximate index, or else through its sketch, or else through
+ * its vectors. The first two count rows and not keys, so where copies of a key crowd others out,
+ * they try again for more. */
 #include "query/search.h"
 
-#include "index/scan.h"
+#include <math.h>
 
-/* Bounds each thread's collectors; more queries take another pass over the rows. */
-enum { MAX_HITS_IN_PASS = 1 << 19 };
+#include "query/approximate.h"
+#include "query/scanning.h"
+#include "query/sieving.h"
 
-typedef struct {
-    mt_collector *collectors;
-    float *worst;
-
-    const mt_rows *block;
-    float min_cost;
-} lane_state;
+/* The first bounds each thread's memory; more queries take another pass over the rows. */
+enum { MAX_HITS_IN_PASS = 1 << 17, GROWTH = 4, MOST_GROWTH = 16 };
 
 typedef struct {
-    mt_queries queries; /* Those of this pass. */
-    lane_state *lanes;
+    mt_probe probe; /* With the queries of this pass. */
+    size_t limit;
+    mt_arena arena;
+    mt_pinned **sketches; /* NULL if no segment has one. */
+    mt_collector *best;
 } searcher;
 
-static bool offer(void *context, size_t query, size_t row, float cost)
+static mt_code hunt_for_best(const searcher *s, mt_hunt *hunt, bool *found, mt_err *err)
 {
-    lane_state *state = context;
-    if (cost < state->min_cost)
-        return true;
-    mt_collector *collector = &state->collectors[query];
-    mt_hit hit = mt_rows_hit(state->block, row, cost);
-    bool added = mt_collector_add(collector, &hit);
-    if (collector->full)
-        state->worst[query] = collector->last.cost;
-    return added;
+    const mt_probe *probe = &s->probe;
+    mt_version *version = probe->selection.version;
+    hunt->rows = MT_NEW(&hunt->arena, const uint64_t *, version->segment_count);
+    if (!hunt->rows || !(hunt->bounds = MT_NEW(&hunt->arena, float, probe->queries.count)))
+        return mt_out_of_memory(err);
+    for (size_t i = 0; i < version->segment_count; i++)
+        hunt->rows[i] =
+            probe->selection.only ? probe->selection.only[i] : version->segments[i]->live;
+    for (size_t q = 0; q < probe->queries.count; q++)
+        hunt->bounds[q] = probe->max_cost;
+    MT_TRY(mt_hunt_approximate(hunt, err));
+    MT_TRY(mt_hunt_sieve(hunt, err));
+    MT_TRY(mt_hunt_score(hunt, s->best, err));
+    bool rest = false;
+    for (size_t i = 0; i < version->segment_count; i++)
+        rest |= hunt->rows[i] != NULL;
+    if (rest)
+        MT_TRY(
+            mt_scan_selection(probe, &(mt_selection){version, .only = hunt->rows}, s->best, err));
+    *found = true;
+    for (size_t q = 0, count; q < probe->queries.count; q++) {
+        mt_collector_settle(&s->best[q], &count);
+        *found &= hunt->bounds[q] >= probe->max_cost ||
+                  (s->best[q].full && s->best[q].last.cost <= hunt->bounds[q]);
+    }
+    return MT_OK;
 }
 
-static mt_code scan_block(void *context, const mt_rows *block, size_t lane, mt_err *err)
+static mt_code run_pass(const searcher *s, mt_hits *out, mt_err *err)
 {
-    const searcher *s = context;
-    lane_state *state = &s->lanes[lane];
-    state->block = block;
-    mt_scan_sink sink = {state->worst, offer, state};
-    return mt_scan(&s->queries, &block->vectors->values, &block->vectors->sketch, block->selected,
-                   &sink, err);
-}
-
-static mt_code run_pass(const mt_probe *probe, searcher *s, size_t limit, mt_hits *out, mt_err *err)
-{
-    size_t lanes = mt_selection_lanes(&probe->selection);
-    for (size_t lane = 0; lane < lanes; lane++) {
-        for (size_t q = 0; q < s->queries.count; q++) {
-            s->lanes[lane].collectors[q] =
-                (mt_collector){limit, .keeps_copies = probe->keeps_copies};
-            s->lanes[lane].worst[q] = probe->max_cost;
+    mt_code rc = MT_OK;
+    bool found = false;
+    for (size_t breadth = s->limit; !rc && !found; breadth *= GROWTH) {
+        for (size_t q = 0; q < s->probe.queries.count; q++) {
+            mt_collector_free(&s->best[q]);
+            s->best[q] = (mt_collector){s->limit, .keeps_copies = s->probe.keeps_copies};
         }
+        mt_hunt hunt = {&s->probe, breadth, .sketches = s->sketches};
+        found = !s->sketches || breadth > MOST_GROWTH * s->limit;
+        rc = found ? mt_scan_selection(&s->probe, &s->probe.selection, s->best, err)
+                   : hunt_for_best(s, &hunt, &found, err);
+        mt_buffer_free(&hunt.prospects);
+        mt_arena_release(&hunt.arena);
     }
-    mt_code rc = mt_selection_walk(&probe->selection, (mt_wanted){.vectors = s->queries.field},
-                                   scan_block, s, err);
-    for (size_t q = 0; q < s->queries.count; q++) {
-        mt_collector *all = &s->lanes[0].collectors[q];
-        for (size_t lane = 1; lane < lanes; lane++)
-            mt_collector_merge(all, &s->lanes[lane].collectors[q]);
-        mt_hits_take(out, all, 0);
-    }
+    for (size_t q = 0; q < s->probe.queries.count; q++)
+        mt_hits_take(out, &s->best[q], 0);
     return rc ? rc : mt_hits_check(out, err);
+}
+
+static mt_code hold_sketches(searcher *s, mt_err *err)
+{
+    mt_selection *selection = &s->probe.selection;
+    const mt_version *version = selection->version;
+    mt_pinned **sketches = MT_NEW(&s->arena, mt_pinned *, version->segment_count);
+    if (!sketches)
+        return mt_out_of_memory(err);
+    for (size_t i = 0; i < version->segment_count; i++)
+        if ((!selection->only || selection->only[i]) &&
+            (sketches[i] = mt_segment_pinned_sketch(version->segments[i], s->probe.queries.field)))
+            s->sketches = sketches;
+    return s->sketches && (selection->filter || selection->excluded)
+               ? mt_selection_settle(selection, &s->arena, selection, err)
+               : MT_OK;
 }
 
 mt_code mt_probe_nearest(const mt_probe *probe, size_t limit, mt_hits *out, mt_err *err)
 {
     const mt_queries *queries = &probe->queries;
-    size_t lanes = mt_selection_lanes(&probe->selection);
     size_t pass = MT_MIN(queries->count, MAX_HITS_IN_PASS / limit + 1);
-    mt_arena arena = {0};
-    searcher s = {*queries, MT_NEW(&arena, lane_state, lanes)};
-    for (size_t lane = 0; s.lanes && lane < lanes; lane++) {
-        s.lanes[lane] = (lane_state){MT_NEW(&arena, mt_collector, pass),
-                                     MT_NEW(&arena, float, pass), .min_cost = probe->min_cost};
-    }
+    searcher s = {*probe, .limit = limit};
+    s.best = MT_NEW(&s.arena, mt_collector, pass);
     out->descending = mt_metric_descends(queries->metric);
-    mt_code rc = s.lanes ? mt_arena_check(&arena, err) : mt_out_of_memory(err);
+    mt_code rc = s.best ? hold_sketches(&s, err) : mt_out_of_memory(err);
     for (size_t first = 0; !rc && first < queries->count; first += pass) {
-        s.queries = mt_queries_slice(queries, first, MT_MIN(pass, queries->count - first));
-        rc = run_pass(probe, &s, limit, out, err);
+        s.probe.queries = mt_queries_slice(queries, first, MT_MIN(pass, queries->count - first));
+        rc = run_pass(&s, out, err);
     }
-    mt_arena_release(&arena);
+    for (size_t i = 0; s.sketches && i < probe->selection.version->segment_count; i++)
+        mt_pinned_release(s.sketches[i]);
+    mt_arena_release(&s.arena);
     return rc;
 }

@@ -11,7 +11,7 @@ typedef const uint64_t *const *mt_row_sets;
 typedef struct {
     mt_version *version;
     const mt_filter *filter;    /* NULL matches all. */
-    mt_row_sets only, excluded; /* Each may be NULL. */
+    mt_row_sets only, excluded; /* Each may be NULL. The first has only live rows. */
 } mt_selection;
 
 /* The fields that a visitor reads: vectors or others. */

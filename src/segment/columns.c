@@ -107,7 +107,6 @@ typedef struct {
     mt_progress *progress;
 } filling;
 
-/* The sketch is made while the rows are still in the processor's cache. */
 static mt_code fill_window(void *context, size_t task, size_t lane, mt_err *err)
 {
     (void)lane;
@@ -122,7 +121,7 @@ static mt_code fill_window(void *context, size_t task, size_t lane, mt_err *err)
         mt_resolver_read(f->columns->resolver, f->field, first->first_row, rows, &window, err);
     mt_site_end_task(f->columns->site, f->columns->store, rows * window.width);
     MT_TRY(rc);
-    mt_sketch_fill(&f->pinned->sketch, f->field, first->first_row, &window);
+
     return mt_progress_step(f->progress, 0, err);
 }
 
@@ -131,8 +130,7 @@ static mt_code fill(mt_columns *columns, const mt_field *field, mt_chunks chunks
 {
     size_t rows = columns->fragment.rows;
     mt_column *values = &pinned->values;
-    if (!mt_column_init(values, field) || !mt_column_reserve(values, rows, 0) ||
-        !mt_sketch_init(&pinned->sketch, field, rows))
+    if (!mt_column_init(values, field) || !mt_column_reserve(values, rows, 0))
         return mt_out_of_memory(err);
     if (values->layout != MT_LAYOUT_FIXED || field->nullable || chunks.count == 0) {
         size_t window =
@@ -140,9 +138,7 @@ static mt_code fill(mt_columns *columns, const mt_field *field, mt_chunks chunks
         mt_site_begin_task(columns->site, columns->store, window);
         mt_code rc = mt_resolver_read(columns->resolver, field, 0, rows, values, err);
         mt_site_end_task(columns->site, columns->store, window);
-        MT_TRY(rc);
-        mt_sketch_fill(&pinned->sketch, field, 0, values);
-        return MT_OK;
+        return rc;
     }
     size_t chunk_bytes = rows / chunks.count * values->width;
     filling f = {columns, field,
@@ -159,7 +155,7 @@ static size_t estimate(const mt_field *field, mt_chunks chunks, size_t rows, siz
 {
     size_t width = mt_type_width(field->type, field->dim), stored = 0;
     if (width)
-        return rows * width + mt_sketch_size(field, rows);
+        return rows * width;
     for (const mt_chunk *c = chunks.items; c && c < chunks.items + chunks.count; c++)
         stored += mt_chunk_bytes(c);
     return MT_MAX(stored, rows * MT_MAX(row_size, sizeof(int64_t)));
@@ -178,8 +174,7 @@ mt_code mt_columns_pin(mt_columns *columns, const mt_field *field, size_t row_si
                            &pinned, err));
     mt_code rc = pinned ? fill(columns, field, chunks, pinned, progress, err) : MT_OK;
     if (pinned && !rc)
-        mt_pins_keep(pinned, mt_column_memory(&pinned->values) +
-                                 mt_sketch_size(field, pinned->values.rows));
+        mt_pins_keep(pinned, mt_column_memory(&pinned->values));
     mt_pinned_release(pinned);
     return rc;
 }

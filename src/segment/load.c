@@ -5,7 +5,7 @@
 #include "base/bitset.h"
 #include "model/schema.h"
 #include "segment/files.h"
-#include "segment/version.h"
+#include "segment/vector_index.h"
 #include "segment/visibility.h"
 #include "store/path.h"
 
@@ -239,6 +239,8 @@ static mt_code load(loader *l, mt_arena *scratch, mt_err *err)
         MT_TRY(read_overlays(l, scratch, err));
     MT_TRY(mt_pool_run(version->readers, count, judge_segment, l, err));
     index_keys(version, l->previous);
+    if (l->previous)
+        mt_version_inherit_vector_indexes(version, l->previous);
     return MT_OK;
 }
 

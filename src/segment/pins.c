@@ -35,7 +35,8 @@ void mt_pinned_release(mt_pinned *pinned)
     if (!p || atomic_fetch_sub(&p->references, 1) > 1)
         return;
     mt_column_free(&pinned->values);
-    mt_sketch_free(&pinned->sketch);
+    mt_blob_free(&pinned->blob);
+    mt_row_file_close(pinned->originals);
     mt_postings_free(&pinned->postings);
     mt_budget_settle(&p->site->resident, p->charged, 0);
     mt_budget_settle(&p->site->essential, p->essential ? p->charged : 0, 0);

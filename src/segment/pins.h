@@ -6,14 +6,20 @@
 #include "index/postings.h"
 #include "index/sketch.h"
 #include "segment/site.h"
+#include "store/row_file.h"
 
 typedef struct {
     mt_column values;
-    mt_sketch sketch;
     mt_postings postings;
+    mt_sketch sketch; /* Over the blob. */
+    mt_blob blob;
+    mt_row_file *originals; /* Of the sketch's vectors, if the cache holds them. */
 } mt_pinned;
 
-/* The pins of one fragment. A column's ID is its field's, and an index's is negative. */
+#define MT_SKETCH_PIN (INT64_C(1) << 62)
+
+/* The pins of one fragment. A column's ID is its field's, a sketch's has MT_SKETCH_PIN set as well,
+ * and an index's is negative. */
 typedef struct mt_pins mt_pins;
 
 /* NULL when memory runs out. */

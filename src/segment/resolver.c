@@ -24,6 +24,7 @@ struct mt_resolver {
     mt_arena arena;
     mt_parquet ***files; /* By group, then file. */
     resolved *fields;
+    bool read_once;
 };
 
 mt_code mt_resolver_open(mt_store *store, const mt_fragment *fragment, mt_resolver **out,
@@ -38,8 +39,13 @@ mt_code mt_resolver_open(mt_store *store, const mt_fragment *fragment, mt_resolv
         mt_arena_release(&arena);
         return mt_out_of_memory(err);
     }
-    **out = (mt_resolver){store, fragment, PTHREAD_MUTEX_INITIALIZER, arena, files, NULL};
+    **out = (mt_resolver){store, fragment, PTHREAD_MUTEX_INITIALIZER, arena, .files = files};
     return MT_OK;
+}
+
+void mt_resolver_read_once(mt_resolver *resolver)
+{
+    resolver->read_once = true;
 }
 
 void mt_resolver_close(mt_resolver *resolver)
@@ -74,7 +80,7 @@ static mt_code find_leaf(const mt_resolver *resolver, const mt_parquet *file, co
 static mt_code add_chunks(mt_resolver *resolver, const mt_parquet *file, const mt_group_file *entry,
                           const mt_field *field, const char *column, mt_chunks *out, mt_err *err)
 {
-    mt_chunk chunk = {.file = file, .address = entry->object.address};
+    mt_chunk chunk = {.file = file, .object = &entry->object};
     MT_TRY(find_leaf(resolver, file, field, column, &chunk.leaf, err));
     MT_TRY(mt_values_match(field, mt_parquet_leaf_at(file, chunk.leaf), &chunk.as_stored, err));
     size_t groups = mt_parquet_group_count(file);
@@ -131,8 +137,10 @@ static mt_code resolve(mt_resolver *resolver, const mt_field *field, mt_chunks *
     for (size_t i = 0; group && i < group->file_count; i++) {
         const mt_group_file *entry = &group->files[i];
         mt_parquet **file = &resolver->files[group - manifest->groups][i];
+        mt_object object = entry->object;
+        object.read_once = resolver->read_once;
         if (!*file)
-            MT_TRY(mt_parquet_open(resolver->store, &entry->object, entry->footer_size, file, err));
+            MT_TRY(mt_parquet_open(resolver->store, &object, entry->footer_size, file, err));
         if (add_chunks(resolver, *file, entry, field, column, out, err))
             return mt_wrap(err, "%s", entry->object.address);
     }
@@ -190,7 +198,7 @@ static mt_code pick_rows(const mt_field *field, const mt_chunk *chunk, const uin
                 rc = mt_out_of_memory(err);
         }
         if (rc || mt_values_check(field, out, before, err))
-            rc = mt_wrap(err, "%s: row group %zu", chunk->address, chunk->group);
+            rc = mt_wrap(err, "%s: row group %zu", chunk->object->address, chunk->group);
     }
     mt_column_free(&stored);
     return rc;
@@ -236,7 +244,7 @@ mt_code mt_resolver_read(mt_resolver *resolver, const mt_field *field, size_t fi
                            MT_MIN(end, chunk->first_row + chunk->rows) - first, out, err);
         else if (!(rc = mt_parquet_read(chunk->file, chunk->leaf, chunk->group, run, out, err)) &&
                  mt_values_check(field, out, before, err))
-            rc = mt_wrap(err, "%s", chunk->address);
+            rc = mt_wrap(err, "%s", chunk->object->address);
         if (rc)
             return mt_wrap(err, "field %s", field->name);
         first += out->rows - before;

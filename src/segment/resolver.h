@@ -10,7 +10,7 @@ typedef struct mt_resolver mt_resolver;
 /* The rows that one Parquet row group contributes. */
 typedef struct {
     const mt_parquet *file;
-    const char *address;
+    const mt_object *object;
     size_t leaf, group;
     size_t first_row, rows; /* In the fragment. */
     size_t skip;            /* Rows of the group that come before them. */
@@ -37,6 +37,9 @@ const mt_chunk *mt_chunk_with(mt_chunks chunks, size_t row);
 /* Opens no file yet. The store and the fragment outlive the resolver. */
 mt_code mt_resolver_open(mt_store *store, const mt_fragment *fragment, mt_resolver **out,
                          mt_err *err);
+
+/* Before any read: what is read need not be cached, since the caller caches what it makes of it. */
+void mt_resolver_read_once(mt_resolver *resolver);
 void mt_resolver_close(mt_resolver *resolver);
 
 /* Reads the footers of the field's files, once, and checks them against the field. */

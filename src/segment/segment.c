@@ -5,6 +5,7 @@
 #include "base/bitset.h"
 #include "model/column.h"
 #include "model/schema.h"
+#include "segment/sketches.h"
 
 void mt_segment_release(mt_segment *segment)
 {
@@ -63,15 +64,17 @@ mt_code mt_window_open(const mt_segment *segment, const mt_field *field, size_t 
     *out = (mt_window){.pinned = mt_columns_pinned(segment->columns, field)};
     if (out->pinned) {
         out->values = mt_column_slice(&out->pinned->values, first, count);
-        out->sketch = mt_sketch_slice(&out->pinned->sketch, field->dim, first);
+
         return MT_OK;
     }
     mt_column *read = &out->read;
     if (!mt_column_init(read, field) || !mt_column_reserve(read, count, 0))
         return mt_out_of_memory(err);
-    MT_TRY(mt_field_is_virtual_key(field) ? add_virtual_keys(segment, NULL, first, count, read, err)
-                                          : read_wanted(mt_columns_resolver(segment->columns),
-                                                        field, first, count, wanted, read, err));
+    if (!mt_originals_read(segment, field, first, count, read))
+        MT_TRY(mt_field_is_virtual_key(field)
+                   ? add_virtual_keys(segment, NULL, first, count, read, err)
+                   : read_wanted(mt_columns_resolver(segment->columns), field, first, count, wanted,
+                                 read, err));
     out->values = mt_column_slice(read, 0, count);
     return MT_OK;
 }
@@ -91,7 +94,10 @@ bool mt_segment_streams(const mt_segment *segment, const mt_field *field)
 mt_code mt_segment_take(const mt_segment *segment, const mt_field *field, const uint32_t *rows,
                         size_t count, mt_column *out, mt_err *err)
 {
-    return mt_field_is_virtual_key(field)
-               ? add_virtual_keys(segment, rows, 0, count, out, err)
-               : mt_columns_take(segment->columns, field, rows, count, out, err);
+    if (mt_field_is_virtual_key(field))
+        return add_virtual_keys(segment, rows, 0, count, out, err);
+    size_t cached = mt_originals_take(segment, field, rows, count, out);
+    return cached == count
+               ? MT_OK
+               : mt_columns_take(segment->columns, field, rows + cached, count - cached, out, err);
 }

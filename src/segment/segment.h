@@ -36,7 +36,7 @@ bool mt_segment_may_hold(const mt_segment *segment, mt_key key);
 /* Rows of a field, borrowed where it is pinned and read from the source where not. */
 typedef struct {
     mt_column values;
-    mt_sketch sketch;
+
     mt_pinned *pinned;
     mt_column read;
 } mt_window;

@@ -7,6 +7,8 @@
 #include "base/log.h"
 #include "model/schema.h"
 #include "model/type.h"
+#include "segment/sketches.h"
+#include "segment/vector_index.h"
 
 mt_version *mt_version_share(mt_version *version)
 {
@@ -22,6 +24,7 @@ void mt_version_release(mt_version *version)
     for (size_t i = 0; i < version->segment_count; i++)
         mt_segment_release(version->segments[i]);
     mt_key_index_release(version->key_index);
+    mt_version_retain_vector_indexes(version, NULL, 0);
     mt_store_close(version->store);
     mt_arena_release(&version->arena);
     free(version);
@@ -32,6 +35,7 @@ typedef struct {
     const mt_field *field;
     size_t row_size;
     mt_progress *progress;
+    mt_sketch_wish wish;
 } pinning;
 
 size_t mt_version_row_size(const mt_version *version, const mt_field *field)
@@ -51,7 +55,7 @@ static mt_code pin_segment(void *context, size_t index, size_t lane, mt_err *err
     const mt_segment *segment = p->version->segments[index];
     if (p->field->primary && segment->keys && !p->version->key_index)
         mt_columns_load_key_stats(segment->columns, p->field);
-    else if (!p->field->primary)
+    else if (!p->field->primary && !mt_originals_are_cached(segment, p->field))
         MT_TRY(mt_columns_pin(segment->columns, p->field, p->row_size, false, p->progress, err));
     return mt_progress_step(p->progress, segment->rows * p->row_size, err);
 }
@@ -60,17 +64,42 @@ mt_code mt_version_pin(const mt_version *version, const mt_field *fields, size_t
                        mt_progress *progress, mt_err *err)
 {
     for (size_t i = 0; i < count; i++) {
-        pinning p = {version, &fields[i], mt_version_row_size(version, &fields[i]), progress};
+        pinning p = {version, &fields[i], mt_version_row_size(version, &fields[i]),
+                     .progress = progress};
         MT_TRY(mt_pool_run(version->readers, version->segment_count, pin_segment, &p, err));
     }
     return MT_OK;
 }
 
+static mt_code sketch_segment(void *context, size_t index, size_t lane, mt_err *err)
+{
+    (void)lane;
+    const pinning *p = context;
+    const mt_segment *segment = p->version->segments[index];
+    MT_TRY(mt_segment_sketch(segment, p->field, p->wish, p->progress, err));
+    return mt_progress_step(p->progress, segment->rows * p->row_size, err);
+}
+
+mt_code mt_version_sketch(const mt_version *version, const mt_field *field, mt_sketch_wish wish,
+                          mt_progress *progress, mt_err *err)
+{
+    pinning p = {version, field, mt_version_row_size(version, field), progress, wish};
+    return mt_pool_run(version->readers, mt_sketch_suits(field) ? version->segment_count : 0,
+                       sketch_segment, &p, err);
+}
+
+/* Vectors that no sketch stands for come first, since every search reads all of them. Those that
+ * one does come last. */
+static int urgency(const mt_field *field)
+{
+    return mt_sketch_suits(field) ? -1 : mt_type_is_vector(field->type);
+}
+
 static int compare_sizes(const void *a, const void *b, void *version)
 {
-    /* Vectors first: every search reads all of them, but only the hits of the other fields. */
     const mt_field *x = a, *y = b;
-    int order = MT_ORDER(mt_type_is_vector(y->type), mt_type_is_vector(x->type));
+    int order = MT_ORDER(urgency(y), urgency(x));
+
     return order ? order
                  : MT_ORDER(mt_version_row_size(version, x), mt_version_row_size(version, y));
 }
@@ -86,14 +115,24 @@ mt_code mt_version_warm(const mt_version *version, mt_progress *progress, mt_err
     memcpy(fields, version->schema.fields, count * sizeof *fields);
     qsort_r(fields, count, sizeof *fields, compare_sizes, (void *)version);
 
-    uint64_t bytes = 0;
-    for (size_t i = 0; i < count; i++)
-        bytes += version->rows * mt_version_row_size(version, &fields[i]);
-    mt_progress_phase(progress, 100, bytes);
+    uint64_t bytes = 0, sketched = 0, needed = version->site->resident.used;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t size = version->rows * mt_version_row_size(version, &fields[i]);
+        bytes += size;
+        sketched += mt_sketch_suits(&fields[i]) ? size : 0;
+        needed +=
+            size +
+            (mt_sketch_suits(&fields[i]) ? version->rows * mt_sketch_row_size(fields[i].dim) : 0);
+    }
+    mt_sketch_wish wish =
+        needed <= version->site->resident.limit ? MT_SKETCH_WITH_VECTORS : MT_SKETCH_TO_SERVE;
+    mt_progress_phase(progress, 100, bytes + sketched);
 
     mt_code rc = MT_OK;
-    for (size_t i = 0; !rc && i < count; i++) {
-        rc = mt_version_pin(version, &fields[i], 1, progress, err);
+    for (size_t i = 0; !rc && i < 2 * count; i++) {
+        rc = i < count ? mt_version_sketch(version, &fields[i], wish, progress, err)
+                       : mt_version_pin(version, &fields[i - count], 1, progress, err);
+
         if (rc && version->mirror && rc != MT_ECANCELLED && rc != MT_ETIMEOUT) {
             mt_log(MT_LOG_WARNING, "%s: %s", version->schema.name, err->message);
             rc = MT_OK;

@@ -4,6 +4,7 @@
 
 #include "catalog/records.h"
 #include "segment/key_index.h"
+#include "segment/sketches.h"
 
 typedef struct {
     atomic_size_t references;
@@ -21,6 +22,7 @@ typedef struct {
     size_t segment_count;
     uint64_t rows;           /* Deleted ones too. */
     mt_key_index *key_index; /* Without it, the statistics of real keys prune segments. */
+    struct mt_bound_index *vector_indexes; /* These come and go, under the site's lock. */
 } mt_version;
 
 /* Loads keys, timestamps and visibility. What `previous`, which may be NULL, already holds of the
@@ -35,6 +37,10 @@ size_t mt_version_row_size(const mt_version *version, const mt_field *field);
 /* Keeps these fields in memory, as far as the budget allows. */
 mt_code mt_version_pin(const mt_version *version, const mt_field *fields, size_t count,
                        mt_progress *progress, mt_err *err);
+
+/* Likewise for the sketches of a field, if it suits them. */
+mt_code mt_version_sketch(const mt_version *version, const mt_field *field, mt_sketch_wish wish,
+                          mt_progress *progress, mt_err *err);
 
 /* Pins every field, unless the site reads on demand. A mirror's field that cannot be read is left
  * for the request that asks for it, so that the others stay usable. */

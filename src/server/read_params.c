@@ -176,6 +176,11 @@ static mt_code read_tuning(mt_pairs params, mt_arena *arena, mt_nearest *out, mt
         return mt_fail(err, MT_EPARAM,
                        "the offset belongs beside the search's params, not in them");
 
+    MT_TRY(read_size(tuning, "nprobe", 1, &out->nprobe, err));
+    MT_TRY(read_size(tuning, "search_list_size", 1, &out->ef, err));
+    MT_TRY(read_size(tuning, "search_list", 1, &out->ef, err));
+    MT_TRY(read_size(tuning, "ef", 1, &out->ef, err));
+    MT_TRY(read_size(tuning, "level", 1, &out->level, err));
     MT_TRY(read_bound(tuning, "radius", arena, &out->radius, err));
     return read_bound(tuning, "range_filter", arena, &out->range_filter, err);
 }

@@ -223,3 +223,8 @@ done:
     mt_store_close(&remote->store);
     return rc;
 }
+
+mt_cache *mt_access_cache(mt_access *access)
+{
+    return &access->cache;
+}

@@ -2,8 +2,8 @@
  * credentials. Thread-safe once everything has been allowed. */
 #pragma once
 
+#include "store/cache.h"
 #include "store/place.h"
-#include "store/store.h"
 
 typedef struct mt_access mt_access;
 
@@ -18,6 +18,8 @@ typedef struct {
 /* Allows nothing yet. Every store must be closed before the access is. */
 mt_code mt_access_open(const mt_access_options *options, mt_access **out, mt_err *err);
 void mt_access_close(mt_access *access);
+
+mt_cache *mt_access_cache(mt_access *access);
 
 /* Fails the requests that are under way, and all later ones. */
 void mt_access_cancel(mt_access *access);

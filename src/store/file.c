@@ -38,7 +38,7 @@ mt_code mt_file_stat(const char *path, const char *address, mt_arena *arena, mt_
     char etag[ETAG_SIZE];
     format_etag(&status, etag);
     *out = (mt_object){mt_arena_string(arena, address), mt_arena_string(arena, etag),
-                       (uint64_t)status.st_size};
+                       .size = (uint64_t)status.st_size};
     return mt_arena_check(arena, err);
 }
 
@@ -96,4 +96,13 @@ mt_code mt_file_make_folders(const char *path, mt_err *err)
     if (mkdir(path, 0700) && errno != EEXIST)
         return mt_file_error(path, err);
     return mt_file_sync_folder(parent, err);
+}
+
+bool mt_file_write_at(int fd, mt_bytes bytes, uint64_t offset)
+{
+    size_t done = 0;
+    for (ssize_t put; done < bytes.size; done += (size_t)put)
+        if ((put = pwrite(fd, bytes.data + done, bytes.size - done, (off_t)(offset + done))) <= 0)
+            return false;
+    return true;
 }

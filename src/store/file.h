@@ -12,6 +12,9 @@ mt_code mt_file_stat(const char *path, const char *address, mt_arena *arena, mt_
 mt_code mt_file_read(const char *path, const mt_object *object, uint64_t offset, size_t size,
                      void *out, mt_err *err);
 
+/* Writes all of the bytes, or leaves the cause in errno. */
+bool mt_file_write_at(int fd, mt_bytes bytes, uint64_t offset);
+
 /* Like mkdir -p, and durable. New folders are private to the user. */
 mt_code mt_file_make_folders(const char *path, mt_err *err);
 

@@ -45,7 +45,7 @@ static mt_code memory_stat(mt_store *store, const char *address, mt_range ahead,
     pthread_mutex_lock(&memory->lock);
     const entry *found = *find(memory, address);
     if (found)
-        *out = (mt_object){mt_arena_string(arena, address), "", found->content.size};
+        *out = (mt_object){mt_arena_string(arena, address), "", .size = found->content.size};
     pthread_mutex_unlock(&memory->lock);
     return found ? mt_arena_check(arena, err)
                  : mt_fail(err, MT_ENOFILE, "%s: no such file", address);

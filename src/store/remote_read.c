@@ -66,7 +66,7 @@ static mt_code fetch_run(void *context, size_t index, size_t lane, mt_err *err)
         total != object->size || reply.received != request.range.size)
         return mt_fail(err, MT_EIO, "%s: the store sent other bytes than those asked for",
                        object->address);
-    for (size_t i = 0; i < r->count; i++)
+    for (size_t i = 0; !object->read_once && i < r->count; i++)
         mt_cache_put(all->remote->cache, object, r->pieces[i].range, r->pieces[i].out);
     return MT_OK;
 }

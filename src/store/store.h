@@ -15,6 +15,7 @@ typedef struct {
     const char *address;
     const char *etag; /* Changes when the content does. */
     uint64_t size;
+    bool read_once; /* What is read of it need not be cached. */
 } mt_object;
 
 typedef struct {

@@ -98,7 +98,8 @@ mt_code mt_parquet_open(mt_store *store, const mt_object *object, uint64_t foote
     file->store = store;
     file->object = (mt_object){.address = mt_arena_string(&file->arena, object->address),
                                .etag = mt_arena_string(&file->arena, object->etag),
-                               .size = object->size};
+                               .size = object->size,
+                               .read_once = object->read_once};
     mt_buffer tail = {0};
     mt_code rc = mt_arena_check(&file->arena, err);
     if (!rc)

@@ -64,7 +64,7 @@ static mt_code read_file(mt_bytes content, bool through_store, mt_err *err)
 {
     static const struct mt_store_ops ops = {.read = read_bytes};
     bytes_store store = {{.ops = &ops}, content.data};
-    mt_object object = {ADDRESS, "", content.size};
+    mt_object object = {ADDRESS, "", .size = content.size};
     mt_parquet *file;
     mt_code rc = through_store ? mt_parquet_open(&store.store, &object, 0, &file, err)
                                : mt_parquet_open_bytes(content, &file, err);

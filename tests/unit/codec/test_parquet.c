@@ -107,8 +107,8 @@ static void test_a_failed_read_keeps_its_code(void **state)
         mt_column keys = mt_column_of_width(8);
         mt_parquet *file;
         mt_err err;
-        mt_code rc = mt_parquet_open(&store.store, &(mt_object){"keys", "", out.size}, TRAILER_ONLY,
-                                     &file, &err);
+        mt_code rc = mt_parquet_open(&store.store, &(mt_object){"keys", "", .size = out.size},
+                                     TRAILER_ONLY, &file, &err);
         if (!rc)
             rc = mt_parquet_read(file, 0, 0, 1, &keys, &err);
         assert_int_equal(rc, allowed < READS ? MT_EIO : MT_OK);

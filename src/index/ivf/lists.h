@@ -1,0 +1,41 @@
+/* The inverted lists of several segments together, in blocks for sift_block. A list of each segment
+ * alone would fill few of a block's lanes, and cost a cache miss each.
+ *
+ * Rows are numbered across the segments, which here are members. Each starts at a multiple of 64.
+ */
+#pragma once
+
+#include "index/ivf/encode.h"
+
+typedef struct {
+    size_t member_count, list_count; /* With the one after the centroids'. */
+    size_t block_size;
+    uint32_t *starts; /* Of each member's rows, and their end. */
+    uint32_t *firsts; /* Each list's first block, and their end. */
+    uint8_t *blocks;
+    uint32_t *rows;    /* Of each lane of each block. */
+    uint16_t *list_of; /* Each row's. */
+} mt_lists;
+
+/* At most this much. */
+size_t mt_lists_memory(const mt_quantiser_shape *shape, size_t members, size_t rows);
+
+/* Takes the records of each member. Free *out either way. */
+mt_code mt_lists_build(const mt_quantiser_shape *shape, const mt_bytes *members, size_t count,
+                       mt_lists *out, mt_err *err);
+void mt_lists_free(mt_lists *lists);
+
+/* Writes the records of the members back, where there is room for them and not NULL. */
+void mt_lists_unpack(const mt_lists *lists, const mt_quantiser_shape *shape,
+                     uint8_t *const *members, const size_t *rows);
+
+/* Sets how many of the selected rows each list has. Gives their total. */
+size_t mt_lists_count(const mt_lists *lists, const uint64_t *selected, uint32_t *counts);
+
+static inline size_t mt_lists_member_of(const mt_lists *lists, uint32_t row)
+{
+    size_t low = 0;
+    for (size_t left = lists->member_count; left > 1; left -= left / 2)
+        low += lists->starts[low + left / 2] <= row ? left / 2 : 0;
+    return low;
+}
