@@ -23,7 +23,7 @@ test: programs .venv/tests
 bench: programs .venv/bench
 	@scripts/install-packages bench
 	@scripts/install-stores || true
-	PYTHONPATH=tests $(PYTHON) bench/run.py --build $(BUILD) $(BENCH)
+	GLIBC_TUNABLES=glibc.malloc.hugetlb=1 PYTHONPATH=tests $(PYTHON) bench/run.py --build $(BUILD) $(BENCH)
 
 C_FILES = $(shell find include src tests bench -name '*.[ch]')
 

@@ -4,6 +4,8 @@
  *
  * Each input line is words between tabs, and is answered by seconds and some numbers:
  *
+ *   bandwidth THREADS BYTES
+ *                     a sum of no meaning; each thread reads so many bytes of memory
  *   count FILTER      the count
  *   get CALLS FILE    the rows found; the file has int64 keys, ten for each call
  *   index TYPE METRIC nothing; it waits until the index is built
@@ -11,14 +13,16 @@
  *                     the keys of all hits; the file has float32 vectors */
 
 #include <inttypes.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <time.h>
 
 #include "mtable/mtable.h"
 
-enum { TOP_K = 10, KEYS_IN_A_GET = 10 };
+enum { TOP_K = 10, KEYS_IN_A_GET = 10, HUGE_PAGE = 2 << 20 };
 
 static mt_err err;
 static mt_engine *engine;
@@ -69,6 +73,49 @@ static mt_read reading(const char *filter)
 {
     return (mt_read){.collection.name = collection->name,
                      .filter.text = {(const uint8_t *)filter, strlen(filter)}};
+}
+
+typedef struct {
+    pthread_t thread;
+    uint64_t *words, sum;
+    size_t count;
+} stream;
+
+/* A word of each cache line, in four runs at once, which is the most that memory gives. */
+static void *read_stream(void *argument)
+{
+    stream *s = argument;
+    uint64_t sum = 0;
+    for (size_t i = 0, run = s->count / 4; i < run; i += 8)
+        sum += s->words[i] + s->words[run + i] + s->words[2 * run + i] + s->words[3 * run + i];
+    s->sum = sum;
+    return NULL;
+}
+
+static void time_memory(void)
+{
+    size_t threads = next_number(), size = next_number();
+    stream *streams = calloc(threads, sizeof *streams);
+    uint8_t *memory = aligned_alloc(HUGE_PAGE, threads * size);
+    require(streams && memory, "out of memory");
+    madvise(memory, threads * size, MADV_HUGEPAGE);
+    memset(memory, 1, threads * size);
+    double best = 1e9;
+    for (int round = 0; round < 5; round++) {
+        double start = seconds();
+        for (size_t t = 0; t < threads; t++) {
+            streams[t] = (stream){.words = (uint64_t *)(memory + t * size), .count = size / 8};
+            require(!pthread_create(&streams[t].thread, NULL, read_stream, &streams[t]),
+                    "no thread");
+        }
+        for (size_t t = 0; t < threads; t++)
+            pthread_join(streams[t].thread, NULL);
+        double taken = seconds() - start;
+        best = taken < best ? taken : best;
+    }
+    printf("%.9f %" PRIu64, best, streams->sum);
+    free(memory);
+    free(streams);
 }
 
 static void time_count(void)
@@ -171,6 +218,8 @@ int main(int argc, const char **argv)
         const char *verb = next_word();
         if (strcmp(verb, "count") == 0)
             time_count();
+        else if (strcmp(verb, "bandwidth") == 0)
+            time_memory();
         else if (strcmp(verb, "get") == 0)
             time_gets();
         else if (strcmp(verb, "index") == 0)

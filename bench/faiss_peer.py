@@ -29,10 +29,6 @@ def build(vectors: Any, metric: str, shards: int) -> list[Any]:
             )
         )
         parts[-1].add(part)
-        if metric == "COSINE":
-            faiss.normalize_L2(
-                faiss.rev_swig_ptr(parts[-1].get_xb(), part.size).reshape(part.shape)
-            )
     return parts
 
 
@@ -78,7 +74,7 @@ def tune(vectors: Any, metric: str, threads: int, queries: Any, size: int) -> Se
 
 def main() -> None:
     folder, threads = Path(sys.argv[1]), int(sys.argv[2])
-    keys, vectors = np.load(folder / "live_keys.npy"), np.load(folder / "live_vectors.npy", "r")
+    keys, vectors = np.load(folder / "live_id.npy"), np.load(folder / "live_vec.npy", "r")
     queries = np.fromfile(folder / "queries.f32", np.float32).reshape(-1, vectors.shape[1])
     best: dict[tuple[str, int], Setting] = {}
     for line in sys.stdin:

@@ -6,6 +6,7 @@ of the file `together.f32`, which lie close to each other.
 """
 
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ from support.encodings import Field
 from support.snapshots import Bucket, at
 
 SEGMENTS, QUERIES, TOGETHER, TOP_K = 8, 1000, 100, 10
-MODEL, WORDNET = "Xenova/all-MiniLM-L6-v2", Path("/usr/share/wordnet")
+MODEL, MODEL_DIM, WORDNET = "Xenova/all-MiniLM-L6-v2", 384, Path("/usr/share/wordnet")
 SYNTHETIC = {
     "200,000 x 768": (200_000, 768),
     "500,000 x 128": (500_000, 128),
@@ -32,6 +33,10 @@ class VectorSet:
     source: Path
     rows: int
     dim: int
+
+    @property
+    def name(self) -> str:
+        return f"{self.rows:,} x {self.dim}" if self.dim != MODEL_DIM else "WordNet"
 
     def live(self, column: str) -> Any:
         return np.load(self.folder / f"live_{column}.npy", "r")
@@ -70,7 +75,7 @@ def embed(texts: list[str]) -> Any:
     tokenizer.no_padding()
     model = onnxruntime.InferenceSession(hf_hub_download(MODEL, "onnx/model.onnx"))
     tokens = [encoded.ids for encoded in tokenizer.encode_batch(texts)]
-    lengths, vectors = np.array([*map(len, tokens)]), np.empty((len(texts), 384), np.float32)
+    lengths, vectors = np.array([*map(len, tokens)]), np.empty((len(texts), MODEL_DIM), np.float32)
     for length in np.unique(lengths):
         alike = np.flatnonzero(lengths == length)
         for batch in np.array_split(alike, len(alike) // 64 + 1):
@@ -117,14 +122,20 @@ def write(folder: Path, vectors: Any, queries: Any, **parquet_options: Any) -> V
     return VectorSet(folder, source, rows, dim)
 
 
-def vector_set(data: Path, name: str, compression: str = "zstd") -> VectorSet:
+def vector_set(data: Path, name: str, compression: str) -> VectorSet:
     def make(folder: Path) -> VectorSet:
         if name in SYNTHETIC:
             rows, dim = SYNTHETIC[name]
             clusters = Clusters(dim)
             vectors = np.vstack([clusters.draw(50_000) for _ in range(rows // 50_000)])
             return write(folder, vectors, clusters.draw(QUERIES), compression=compression)
-        vectors = embed(glosses(np.random.default_rng(2)))
+        vectors = kept(data / "glosses", lambda _: embed(glosses(np.random.default_rng(2))))
         return write(folder, vectors[QUERIES:], vectors[:QUERIES], compression=compression)
 
     return kept(data / "".join(filter(str.isalnum, name + compression)), make)
+
+
+def vector_sets(data: Path, compression: str = "zstd") -> Iterator[VectorSet]:
+    for name in NAMES:
+        if os.environ.get("MTABLE_BENCH_SETS", "") in name:
+            yield vector_set(data, name, compression)

@@ -158,16 +158,6 @@ mt_code mt_job_list_all(mt_engine *engine, mt_ref ref, const mt_job_list **out, 
 /* Rows that stay readable, whatever happens to the collection, until they are freed. */
 typedef struct mt_result mt_result;
 
-typedef struct mt_bucket {
-    const mt_value *key; /* One for each of its level's fields. */
-    const mt_value *metrics;
-    size_t count;       /* Of the hits in it. */
-    const size_t *rows; /* Its top hits, as rows of the result. */
-    size_t row_count;
-    const struct mt_bucket *inner;
-    size_t inner_count;
-} mt_bucket;
-
 typedef struct {
     const mt_field *key;    /* NULL for aggregates. */
     const mt_field *fields; /* Those of a query for rows include the key. */
@@ -208,7 +198,8 @@ mt_code mt_query(mt_engine *engine, const mt_read *read, const mt_query_request 
                  mt_result **out, mt_err *err);
 bool mt_query_aggregates(const mt_read *read, const mt_query_request *request);
 
-/* Exact. Of several copies of a key it gives the best. */
+/* Exact, unless the field has an approximate index. Of several copies of a key it gives the best.
+ */
 mt_code mt_search(mt_engine *engine, const mt_read *read, const mt_search_request *request,
                   mt_result **out, mt_err *err);
 

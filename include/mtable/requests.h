@@ -116,6 +116,16 @@ typedef struct mt_bucketing {
     const struct mt_bucketing *inner;
 } mt_bucketing;
 
+typedef struct mt_bucket {
+    const mt_value *key; /* One for each of its level's fields. */
+    const mt_value *metrics;
+    size_t count;       /* Of the hits in it. */
+    const size_t *rows; /* Its top hits, as rows of the result. */
+    size_t row_count;
+    const struct mt_bucket *inner;
+    size_t inner_count;
+} mt_bucket;
+
 typedef struct {
     mt_nearest nearest;
     const mt_search_leg

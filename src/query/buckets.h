@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/zone.h"
-#include "mtable/mtable.h"
+#include "mtable/requests.h"
 #include "query/groups.h"
 
 typedef struct mt_bucket_level mt_bucket_level;

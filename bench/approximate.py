@@ -1,0 +1,141 @@
+"""Approximate top-10 at a given recall, 100 queries a call, beside the best of faiss's indexes."""
+
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import faiss
+
+import recall_plot
+from contest import CORES, THREADS, Candidate, Setting, Table, finalists, take_turns
+from driver import Driver
+from faiss_indexes import Indexes, build_fast_scan
+from vector_sets import VectorSet, recall, vector_sets
+
+CALL, ROUNDS, BUILD_ROUNDS = 100, 5, 3
+RECALLS, KEPT = (0.95, 0.99), (0.5, 0.01, 0.001)
+TARGET, FILTERED_TARGET, MEMORY_TARGET = 1.5, 2.0, 0.5
+MOST_LISTS = 16384
+
+
+@dataclass
+class Case:
+    label: str
+    file: str
+    count: int
+    filter: str = ""
+    mask: Any = None
+
+
+def cases(data: VectorSet) -> Iterator[Case]:
+    yield Case("", "queries", len(data.queries()))
+    for column, file, words in (("draw", "queries", ""), ("far", "together", ", far")):
+        for share in KEPT:
+            rows = round(share * data.rows)
+            label, mask = f"{100 * share:g}%{words}", data.live(column) < rows
+            yield Case(label, file, CALL, f"{column} < {rows}", mask)
+
+
+def ask(driver: Driver, data: VectorSet, case: Case, nprobe: int) -> tuple[float, list[int]]:
+    file = data.folder / f"{case.file}.f32"
+    seconds, keys = driver.ask(
+        "search", "IP", CALL, case.count // CALL, file, nprobe, 0, case.filter
+    )
+    if case.mask is not None and not set(keys) <= set(data.live("id")[case.mask].tolist()):
+        raise SystemExit(f"a hit does not match {case.filter}")
+    return seconds, keys
+
+
+class Contest:
+    def __init__(self) -> None:
+        rates = "Threads", "mtable, queries/s", "faiss, queries/s", "faiss's best", "Ratio"
+        self.plain = Table("Set", "Recall", *rates)
+        self.filtered = Table("Set", "Rows kept", "Recall", *rates)
+        self.builds = Table("Set", "Threads", "mtable, s", "faiss, s", "faiss's index", "Share")
+        self.untuned = Table("Set", "Least recall with a filter", "Recall")
+        self.memory = Table("Set", "Resident, MB", "Raw vectors, MB", "Share")
+        self.curves: dict[str, list[Candidate]] = {}
+
+    def searches(
+        self, data: VectorSet, case: Case, ours: dict[int, Driver], peer: Indexes
+    ) -> float:
+        """Gives our recall without tuning."""
+        queries = data.queries(case.file)[: case.count]
+        truth = data.truth(queries, case.mask)
+        mine = Candidate("mtable", "mtable", partial(ask, ours[CORES], data, case), 1, MOST_LISTS)
+        theirs = list(peer.candidates(queries.reshape(-1, CALL, data.dim), case.mask))
+        for wanted in RECALLS:
+            faiss.omp_set_num_threads(CORES)
+            (tuned,) = finalists([mine], truth, wanted)
+            best = finalists(theirs, truth, wanted, 1.5 if case.filter else 4)
+            for threads, driver in ours.items():
+                faiss.omp_set_num_threads(threads)
+                search = partial(ask, driver, data, case)
+                setting = Setting(Candidate("", "", search, 0, 0), tuned.effort)
+                result = take_turns(setting, best, ROUNDS)
+                rates = (f"{case.count / seconds:,.0f}" for seconds in result[:2])
+                cells = wanted, threads, *rates, best[result.peer].candidate.name
+                ratio = 1 / result.share
+                if case.filter:
+                    met = ratio >= FILTERED_TARGET
+                    self.filtered.add(data.name, case.label, *cells, ratio=ratio, met=met)
+                else:
+                    self.plain.add(data.name, *cells, ratio=ratio, met=ratio >= TARGET)
+        self.curves.setdefault(data.name, [mine, *theirs])
+        return recall(truth, mine.search(0)[1])
+
+    def build(self, build: Path, data: VectorSet, peer: Indexes) -> None:
+        """Against the quickest to build of the inverted files that reach every recall."""
+        reaching = {
+            candidate.name.split(", ")[0]
+            for candidate in self.curves[data.name]
+            if any(found >= max(RECALLS) for _, found in candidate.trials.values())
+        }
+        recipe = min(reaching & peer.fast_scans.keys(), key=lambda r: peer.fast_scans[r][0])
+
+        def ours(threads: int) -> float:
+            with Driver.of_mtable(build, data.source, threads) as driver:
+                return driver.ask("index", "AUTOINDEX", "IP")[0]
+
+        for threads in THREADS:
+            faiss.omp_set_num_threads(threads)
+            theirs = [lambda: build_fast_scan(peer.vectors, recipe)[0]]
+            result = take_turns(partial(ours, threads), theirs, BUILD_ROUNDS, warm_up=0)
+            cells = data.name, threads, f"{result.ours:.1f}", f"{result.theirs:.1f}", recipe
+            self.builds.add(*cells, ratio=result.share, met=result.share <= 1)
+
+    def weigh(self, data: VectorSet, drivers: list[Driver]) -> None:
+        """The larger of the process that built the index and those that found it in the cache."""
+        statuses = "".join(Path(f"/proc/{d.process.pid}/status").read_text() for d in drivers)
+        resident = 1024 * max(map(int, re.findall(r"VmRSS:\s*(\d+)", statuses)))
+        raw = 4 * data.rows * data.dim
+        cells = data.name, f"{resident / 1e6:,.0f}", f"{raw / 1e6:,.0f}"
+        self.memory.add(*cells, ratio=resident / raw, met=resident <= MEMORY_TARGET * raw)
+
+    def run(self, build: Path, data: VectorSet) -> None:
+        faiss.omp_set_num_threads(CORES)
+        peer = Indexes(data)
+        with ExitStack() as stack:
+            cache, ours = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=build))), {}
+            for threads in THREADS:
+                driver = stack.enter_context(Driver.of_mtable(build, data.source, threads, cache))
+                driver.ask("index", "AUTOINDEX", "IP")
+                ours[threads] = driver
+            plain, *filtered = (self.searches(data, case, ours, peer) for case in cases(data))
+            self.untuned.add(data.name, f"{min(filtered):.2f}", ratio=plain, met=plain >= 0.95)
+            self.weigh(data, list(ours.values()))
+        self.build(build, data, peer)
+
+
+def run(build: Path, data: Path) -> bool:
+    contest = Contest()
+    for vectors in vector_sets(data):
+        contest.run(build, vectors)
+    recall_plot.draw(contest.curves, build / "recall.svg")
+    tables = contest.plain, contest.filtered, contest.untuned, contest.builds, contest.memory
+    return all([table.show() for table in tables])  # noqa: C419  Each is shown.

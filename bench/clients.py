@@ -1,0 +1,154 @@
+"""One client that asks one query at a time, at a recall of 0.95, beside Milvus Lite and LanceDB."""
+
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import lancedb
+import numpy as np
+import pyarrow as pa
+from lancedb.index import HnswSq, IvfRq, IvfSq
+from pymilvus import DataType, MilvusClient
+
+from contest import Candidate, Table, finalists, take_turns
+from datasets import kept
+from support.server import Server
+from vector_sets import TOP_K, VectorSet, vector_sets
+
+QUERIES, RECALL, ROUNDS, TARGET = 300, 0.95, 5, 3.0
+MOST_ROWS = 200_000  # The peers take long to take in and index more.
+LITE_INDEXES = {
+    "HNSW": ("ef", {"M": 32, "efConstruction": 100}),
+    "IVF_FLAT": ("nprobe", {"nlist": 256}),
+}
+
+
+def timed(search: Callable[[int, Any], Any], queries: Any, effort: int) -> tuple[float, Any]:
+    start = time.perf_counter()
+    keys = [key for query in queries for key in search(effort, query)]
+    return time.perf_counter() - start, keys
+
+
+def through_pymilvus(client: Any, collection: str, knob: str, effort: int, query: Any) -> Any:
+    parameters = {"metric_type": "IP", "params": {knob: effort}}
+    return [
+        hit["id"]
+        for hit in client.search(collection, [query], limit=TOP_K, search_params=parameters)[0]
+    ]
+
+
+def index_and_load(client: Any, collection: str, kind: str, parameters: Any) -> None:
+    index = client.prepare_index_params()
+    index.add_index("vec", kind, "vec", metric_type="IP", params=parameters)
+    client.create_index(collection, index)
+    client.load_collection(collection)
+
+
+@contextmanager
+def milvus_lite(folder: Path) -> Iterator[Any]:
+    """In a process of its own, so that it does not share the interpreter with its client."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = free.getsockname()
+    options = ["--data-dir", str(folder / "db"), "--host", address[0], "--port", str(address[1])]
+    command = [sys.executable, "-m", "milvus_lite", "server", *options]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as server:
+        try:
+            client = MilvusClient(f"http://{address[0]}:{address[1]}", timeout=600, dedicated=True)
+            yield client
+            client.close()
+        finally:
+            server.terminate()
+
+
+def fill_milvus_lite(data: VectorSet, folder: Path) -> None:
+    keys, vectors = data.live("id"), data.live("vec")
+    with milvus_lite(folder) as client:
+        for kind, (_, parameters) in LITE_INDEXES.items():
+            schema = client.create_schema().add_field("id", DataType.INT64, is_primary=True)
+            client.create_collection(
+                kind, schema=schema.add_field("vec", DataType.FLOAT_VECTOR, dim=data.dim)
+            )
+            for part in np.array_split(np.arange(len(keys)), len(keys) // 5000):
+                client.insert(
+                    kind, [{"id": int(keys[i]), "vec": vectors[i].tolist()} for i in part]
+                )
+            client.flush(kind)
+            client.compact(kind)
+            index_and_load(client, kind, kind, parameters)
+
+
+def lite_candidates(client: Any, queries: Any) -> Iterator[Candidate]:
+    for kind, (knob, _) in LITE_INDEXES.items():
+        client.load_collection(kind)
+        search = partial(timed, partial(through_pymilvus, client, kind, knob), queries)
+        yield Candidate("Milvus Lite", kind, search, TOP_K if knob == "ef" else 2, 512)
+
+
+def fill_lancedb(data: VectorSet, folder: Path) -> None:
+    vectors = pa.FixedSizeListArray.from_arrays(np.ravel(data.live("vec")), data.dim)
+    rows, lists = pa.table({"id": data.live("id"), "vec": vectors}), round(data.rows**0.5)
+    configs = HnswSq("dot", m=32, ef_construction=100), IvfRq("dot", lists), IvfSq("dot", lists)
+    for config in configs:
+        table = lancedb.connect(folder).create_table(type(config).__name__, rows)
+        table.create_index("vec", config=config)
+
+
+def through_lancedb(table: Any, refine: int, effort: int, query: Any) -> Any:
+    search = table.search(query).distance_type("dot").limit(TOP_K).select(["id", "_distance"])
+    search = search.ef(effort) if "Hnsw" in table.name else search.nprobes(effort)
+    return (search.refine_factor(refine) if refine else search).to_arrow()["id"].to_pylist()
+
+
+def lance_candidates(folder: Path, queries: Any) -> Iterator[Candidate]:
+    for name, refine in (("HnswSq", 0), ("HnswSq", 2), ("IvfSq", 0), ("IvfRq", 4), ("IvfRq", 10)):
+        table = lancedb.connect(folder).open_table(name)
+        table.prewarm_index("vec_idx")
+        search = partial(timed, partial(through_lancedb, table, refine), queries)
+        least = TOP_K * max(refine, 1) if "Hnsw" in name else 2
+        yield Candidate(
+            "LanceDB", f"{name}, refined x {refine}" if refine else name, search, least, 512
+        )
+
+
+def compare(build: Path, data: VectorSet, table: Table) -> None:
+    kept(data.folder / "lite", partial(fill_milvus_lite, data))
+    kept(data.folder / "lance", partial(fill_lancedb, data))
+    truth, queries = data.truth(data.queries()[:QUERIES]), data.queries()[:QUERIES].tolist()
+    with (
+        tempfile.TemporaryDirectory(dir=build) as cache,
+        Server(build / "mtable", data.source, env={"MTABLE_CACHE_DIR": cache}) as server,
+        milvus_lite(data.folder / "lite") as lite,
+    ):
+        index_and_load(client := server.client(), "docs", "AUTOINDEX", {})
+        search = partial(timed, partial(through_pymilvus, client, "docs", "nprobe"), queries)
+        (ours,) = finalists([Candidate("mtable", "mtable", search, 2, 1024)], truth, RECALL)
+        for peer in (
+            lite_candidates(lite, queries),
+            lance_candidates(data.folder / "lance", queries),
+        ):
+            best = finalists(list(peer), truth, RECALL)
+            result = take_turns(ours, best, ROUNDS)
+            winner, ratio = best[result.peer].candidate, 1 / result.share
+            rates = (f"{QUERIES / seconds:,.0f}" for seconds in result[:2])
+            table.add(
+                data.name,
+                f"{winner.family}, {winner.name}",
+                *rates,
+                ratio=ratio,
+                met=ratio >= TARGET,
+            )
+
+
+def run(build: Path, data: Path) -> bool:
+    table = Table("Set", "Peer", "mtable, searches/s", "Peer, searches/s", "Ratio")
+    for vectors in vector_sets(data):
+        if vectors.rows <= MOST_ROWS:
+            compare(build, vectors, table)
+    return table.show()

@@ -1,0 +1,107 @@
+"""What the benchmarks of searches share: turns, tuning to a recall, and tables."""
+
+import os
+import statistics
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from vector_sets import recall
+
+CORES = len(os.sched_getaffinity(0))
+THREADS = sorted({1, CORES})
+
+
+class Outcome(NamedTuple):
+    ours: float
+    theirs: float
+    peer: int  # Which of them was the fastest.
+    share: float  # Our time, of theirs.
+
+
+def take_turns(
+    ours: Callable[[], float], peers: Sequence[Callable[[], float]], rounds: int, warm_up: int = 1
+) -> Outcome:
+    """Each task gives its seconds. The outcome has medians."""
+
+    def turn(task: Callable[[], float]) -> float:
+        time.sleep(0.05)  # The other side's threads may still be spinning.
+        return task()
+
+    table = [[turn(task) for task in [ours, *peers]] for _ in range(warm_up + rounds)]
+    mine, *others = zip(*table[warm_up:], strict=True)
+    best = min(others, key=statistics.median)
+    share = statistics.median(a / b for a, b in zip(mine, best, strict=True))
+    return Outcome(statistics.median(mine), statistics.median(best), others.index(best), share)
+
+
+@dataclass
+class Candidate:
+    """A way to search, whose effort, such as nprobe or ef, trades speed for recall."""
+
+    family: str
+    name: str
+    search: Callable[[int], tuple[float, Any]]  # From an effort to seconds and keys.
+    least: int
+    most: int
+    trials: dict[int, tuple[float, float]] = field(default_factory=dict)  # Seconds and recall.
+
+    def trial(self, effort: int, truth: Any) -> tuple[float, float]:
+        if effort not in self.trials:
+            seconds, keys = self.search(effort)
+            self.trials[effort] = seconds, recall(truth, keys)
+        return self.trials[effort]
+
+    def least_effort(self, truth: Any, wanted: float, patience: float) -> int | None:
+        """To within 3%. None if the recall is out of reach, or takes more than so many seconds."""
+        low, high = self.least - 1, self.least
+        while self.trial(high, truth)[1] < wanted:
+            if high >= self.most or self.trial(high, truth)[0] > patience:
+                return None
+            low, high = high, min(2 * high, self.most)
+        while high - low > max(1, 0.03 * high):
+            middle = (low + high) // 2
+            if self.trial(middle, truth)[1] >= wanted:
+                high = middle
+            elif self.trial(low := middle, truth)[0] > patience:
+                return None
+        return high
+
+
+class Setting(NamedTuple):
+    candidate: Candidate
+    effort: int
+
+    def __call__(self) -> float:
+        return self.candidate.search(self.effort)[0]
+
+
+def finalists(
+    candidates: Sequence[Candidate], truth: Any, wanted: float, slack: float = 1.5
+) -> list[Setting]:
+    """The fastest few at the recall, fastest first. None is tuned on once it is `slack` behind."""
+    timed: list[tuple[float, Setting]] = []
+    for candidate in candidates:
+        effort = candidate.least_effort(truth, wanted, slack * timed[0][0] if timed else 60)
+        if effort is not None:
+            timed.append((candidate.trials[effort][0], Setting(candidate, effort)))
+            timed.sort(key=lambda pair: pair[0])
+    if not timed:
+        raise SystemExit(f"{candidates[0].family} does not reach a recall of {wanted}")
+    return [setting for seconds, setting in timed[:3] if seconds <= 1.5 * timed[0][0]]
+
+
+class Table:
+    """Its last column is a ratio, which has a target."""
+
+    def __init__(self, *headings: str) -> None:
+        self.rows, self.met = [headings, ("---",) * len(headings)], True
+
+    def add(self, *cells: Any, ratio: float, met: bool) -> None:
+        self.rows.append((*map(str, cells), f"{ratio:.2f}" if met else f"**{ratio:.2f}**"))
+        self.met &= met
+
+    def show(self) -> bool:
+        print(*(f"| {' | '.join(row)} |" for row in self.rows), "", sep="\n", flush=True)
+        return self.met
