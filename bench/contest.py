@@ -69,7 +69,8 @@ class Candidate:
         return high
 
 
-class Setting(NamedTuple):
+@dataclass
+class Setting:
     candidate: Candidate
     effort: int
 

@@ -162,7 +162,8 @@ def run(build: Path, data: Path) -> bool:
     (large, small), met = kept(folder, write), True
     peer = open_peer(folder)
     print(
-        "| Threads | Filter | mtable at first, ms | mtable, ms | DuckDB, ms | Ratio |\n|---|---|---|---|---|---|"
+        "| Threads | Filter | mtable at first, ms | mtable, ms | DuckDB, ms | Ratio |\n"
+        "|---|---|---|---|---|---|"
     )
     counts = sorted({1, len(os.sched_getaffinity(0))})
     for threads in counts:

@@ -180,16 +180,15 @@ typedef enum {
  * An Array is a LIST. */
 typedef struct mt_column {
     mt_layout layout;
+    bool borrowed; /* This and the capacities are the library's bookkeeping. */
     size_t width;
     size_t rows;
     uint8_t *valid; /* A bit for each row, low bit first; NULL means that no row is null. */
     int64_t *offsets;
     uint8_t *data;
     struct mt_column *child;
-    /* The rest is the library's bookkeeping. */
     size_t row_capacity;
     size_t data_capacity;
-    bool borrowed;
 } mt_column;
 
 static inline bool mt_column_is_null(const mt_column *column, size_t row)

@@ -57,7 +57,7 @@ static mt_code parse_list(mt_compiler *c, mt_operand *out)
     size_t count = 0;
     MT_TRY(mt_count_value(c));
     while (c->token.kind != MT_TOKEN_CLOSE_LIST) {
-        mt_operand item;
+        mt_operand item = {0};
         MT_TRY(parse_nested(c, MT_BINDS_NOTHING, &item));
         c->blame = item.place;
         if (item.kind != MT_OPERAND_CONSTANT || item.from_template)

@@ -85,10 +85,9 @@ static mt_code measure(calibrator *c, const mt_field *field, mt_bound_index *bou
     float least = FEWEST_LISTS / (float)bound->index->quantiser.shape->list_count, share = least,
           step = 2;
     bool enough = false;
-    for (; share < 1; share *= step) {
+    while (!enough && share < 1) {
         MT_TRY(suffices(c, share, &enough, err));
-        if (enough)
-            break;
+        share *= enough ? 1 : step;
     }
     for (int i = 0; enough && share > least && i < HALVINGS; i++) {
         bool less_is_enough;

@@ -92,7 +92,7 @@ static void prefetch(const fetcher *f, size_t field, size_t first, size_t end)
     for (int round = 0; round < 2; round++) {
         for (size_t hit = first, row; hit < end; hit++) {
             const mt_column *from = locate(f, field, hit, &row);
-            if (round == 0 && from->offsets)
+            if (round == 0 && from->layout != MT_LAYOUT_FIXED)
                 __builtin_prefetch(&from->offsets[row]);
             else if (from->layout != MT_LAYOUT_LIST)
                 __builtin_prefetch(mt_column_bytes(from, row).data);

@@ -149,8 +149,10 @@ static mt_code list_fields(walker *w, mt_wanted wanted, mt_err *err)
     w->filter_fields = mt_filter_fields(w->selection.filter, &filtered);
     size_t count = w->filter_fields + wanted.field_count;
     const mt_field **fields = MT_NEW(&w->arena, const mt_field *, count);
-    for (size_t i = 0; fields && i < count; i++)
-        fields[i] = i < w->filter_fields ? filtered[i] : wanted.fields[i - w->filter_fields];
+    for (size_t i = 0; fields && i < w->filter_fields; i++)
+        fields[i] = filtered[i];
+    for (size_t i = 0; fields && i < wanted.field_count; i++)
+        fields[w->filter_fields + i] = wanted.fields[i];
     w->read = (mt_wanted){wanted.vectors, fields, count};
     return fields ? MT_OK : mt_out_of_memory(err);
 }

@@ -61,7 +61,7 @@ bool mt_tally_add(const mt_aggregate *aggregate, mt_tally *tally, const mt_colum
 {
     if (aggregate->field && mt_column_is_null(column, row))
         return true;
-    if (aggregate->op != MT_TALLY_COUNT) {
+    if (aggregate->field && aggregate->op != MT_TALLY_COUNT) {
         mt_value value = mt_value_at(column, aggregate->field->type, row);
         if (aggregate->op >= MT_TALLY_MIN) {
             if (!keep_better(aggregate, tally, &value))

@@ -81,6 +81,7 @@ mt_bound_index *mt_version_vector_index(const mt_version *version, const mt_fiel
 {
     pthread_mutex_lock(&version->site->lock);
     mt_bound_index *bound = version->vector_indexes;
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the version holds a reference. */
     while (bound && bound->index->field_id != field->id)
         bound = bound->next;
     if (bound)

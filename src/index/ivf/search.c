@@ -74,7 +74,7 @@ VECTORISED static void make_tables(scanner *s)
         widest = MT_MAX(widest, 2 * reach);
         lowest -= reach;
     }
-    float step = widest / (float)MT_MIN((size_t)INT8_MAX, UINT16_MAX / count),
+    float step = widest / fminf(INT8_MAX, floorf(UINT16_MAX / (float)count)),
           inverse = step > 1e-30F ? 1 / step : 0;
     uint8_t *restrict tables = s->scratch->tables;
     for (size_t i = 0; i < count * TABLE_SIZE; i++)

@@ -131,7 +131,7 @@ static void check_block(const mt_kernels *kernels, size_t size)
         double sum = 0;
         for (size_t i = 0; i < size; i++) {
             uint8_t code = block[i * MT_BLOCK_LANES + mt_block_lane(row)];
-            sum += tables[32 * i + code % 16] + tables[32 * i + 16 + code / 16];
+            sum += tables[32 * i + (code & 15)] + tables[32 * i + 16 + (code >> 4)];
         }
         REQUIRE(fabs(floors[row] -
                      (terms[row] - factors[row] * (sum * query.scale + query.shift))) < 1e-5);
