@@ -146,7 +146,7 @@ static const struct {
      as_flag, AT(engine.lend_credentials)},
     {"spec", "FILE", "an external_spec with extfs settings for SOURCE, or that JSON itself",
      as_text, AT(spec)},
-    {"cache-size", "SIZE", "the disk cache for object stores (default: 10G; 0 for none)",
+    {"cache-size", "SIZE", "the disk cache of vectors and remote files (default: 10G; 0 for none)",
      as_cache_size, AT(engine.cache_size)},
     {"store-timeout", "SECONDS", "try a request again after this long a silence (default: 30)",
      as_milliseconds, AT(engine.store_timeout_ms)},
