@@ -51,9 +51,9 @@ def build_fast_scan(vectors: Any, recipe: str) -> tuple[float, Any]:
 
 
 def refined(base: Any, storage: Any) -> Any:
-    index = faiss.IndexRefine()
-    index.d, index.ntotal, index.metric_type, index.is_trained = base.d, base.ntotal, PRODUCT, True
-    index.base_index, index.refine_index, index.own_fields = base, storage, False
+    """The base only proposes rows, so its metric may differ from the one that ranks them."""
+    index = faiss.IndexRefine(base, base)
+    index.refine_index, index.metric_type = storage, PRODUCT
     return index
 
 
