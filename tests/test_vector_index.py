@@ -122,6 +122,42 @@ def test_autoindex_needs_no_tuning(client, name, table, queries, metric):
     client.drop_collection(name)
 
 
+@pytest.mark.parametrize("metric", ["L2", "IP", "COSINE"])
+def test_a_topic_that_the_centroids_never_saw(client, name, tmp_path, queries, metric):
+    table = Table(tmp_path, clustered(30_000))
+    table.open(client, name, metric=metric)
+    turn = np.linalg.qr(np.random.default_rng(0).normal(size=(DIM, DIM)))[0].astype(np.float32)
+    more = clustered(600, seed=2) @ turn
+    table.bucket.add_segment({"id": 30_000 + np.arange(600), "vec": more})
+    table.vectors, table.live = np.vstack([table.vectors, more]), np.r_[table.live, [True] * 600]
+    refresh(client, name, table.bucket.snapshot())
+    wait_for_index(client, name)
+    for asked in (queries, queries @ turn):
+        assert table.recall(one_by_one(client, name, asked), asked) >= 0.95
+    assert table.recall(one_by_one(client, name, queries, nprobe=1), queries) < 0.9
+    client.drop_collection(name)
+
+
+@pytest.mark.parametrize(("metric", "noise"), [("L2", 0), ("IP", 0.3), ("COSINE", 0.3)])
+def test_copies_of_vectors_do_not_fool_autoindex(client, name, tmp_path, queries, metric, noise):
+    copies = np.tile(clustered(4000), (12, 1))
+    copies += noise * np.random.default_rng(0).standard_normal(copies.shape, np.float32)
+    table = Table(tmp_path, copies)
+    table.open(client, name, metric=metric)
+    assert table.recall(one_by_one(client, name, queries), queries) >= 0.95
+    client.drop_collection(name)
+
+
+def test_recall_outlasts_the_deletion_of_most_rows(client, name, tmp_path, queries):
+    table = Table(tmp_path, clustered(ROWS))
+    table.open(client, name)
+    table.live &= table.keys % 5 == 0
+    table.bucket.add_l0([(int(key), at(2)) for key in table.keys[~table.live]], "multi")
+    refresh(client, name, table.bucket.snapshot())
+    assert table.recall(one_by_one(client, name, queries), queries) >= 0.96
+    client.drop_collection(name)
+
+
 def test_filters(client, name, table, queries):
     table.open(client, name)
     keys = table.keys

@@ -108,7 +108,9 @@ static mt_code plan(searcher *s, mt_err *err)
                    : rows == segment->live ? segment->live_rows
                                            : mt_bits_count(rows, segment->rows);
     }
-    double budget = reach.share * (double)s->bound->live_rows, share_selected = 1;
+    /* Deletes thin rows out as a filter does. */
+    double budget = reach.share * sqrt((double)s->bound->live_rows * (double)s->bound->stored_rows),
+           share_selected = 1;
     double exact = probe->index ? INFINITY : exact_time(&probe->queries, at_most);
     if (reach.share >= 1 || index_time(s, budget) >= exact)
         return MT_OK;

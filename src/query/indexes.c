@@ -1,5 +1,7 @@
 #include "query/indexes.h"
 
+#include <malloc.h>
+
 #include "index/effort.h"
 #include "model/schema.h"
 #include "query/calibration.h"
@@ -47,6 +49,7 @@ static mt_code build_vector_index(mt_version *version, const plan *p, mt_err *er
         mt_version_attach_vector_index(version, bound);
     mt_bound_index_release(bound);
     mt_vector_index_release(index);
+    malloc_trim(0); /* The allocator would keep what training and encoding have freed. */
     return rc;
 }
 

@@ -7,6 +7,10 @@
 
 enum { LANES = 16 };
 
+/* Estimates take what lies outside the subspace for noise. It is more than that in a row that has
+ * so many times the usual amount, unless that is still as good as nothing beside the rest. */
+static const float UNUSUAL = 3, NEGLIGIBLE = 0.02F;
+
 typedef struct {
     const mt_quantiser *quantiser;
     float *vectors, *points, *spare;
@@ -64,6 +68,13 @@ VECTORISED static void encode_point(const encoder *e, float *restrict point, siz
     out->factor = steps && product > 0 ? 2 * squared / product : 0;
     out->term = squared + out->factor * with_centre + remainder.outside - remainder.squared_norm;
     pack(codes, e->quantiser->shape, out->code);
+
+    uint32_t strays = e->quantiser->shape->list_count;
+    if (!isfinite(out->term))
+        *out = (mt_record){-INFINITY, 0, strays};
+    else if (remainder.outside > UNUSUAL * e->quantiser->shape->outside + NEGLIGIBLE * squared)
+        *out = (mt_record){remainder.outside - remainder.squared_norm, sqrtf(remainder.outside),
+                           strays};
 }
 
 static void encode_block(encoder *e, const mt_assigner *assigner, size_t count, uint8_t *records)
@@ -82,8 +93,6 @@ static void encode_block(encoder *e, const mt_assigner *assigner, size_t count, 
     for (size_t i = 0; i < count; i++) {
         mt_record *record = (mt_record *)(records + i * mt_record_size(shape));
         encode_point(e, e->points + i * width, e->lists[i], e->remainders[i], record);
-        if (!isfinite(record->term))
-            record->list = shape->list_count;
     }
 }
 

@@ -7,7 +7,9 @@
 
 #include "index/ivf/assign.h"
 
-/* Null vectors are in no list. Those that cannot be estimated are in one after the centroids'. */
+/* Null vectors are in no list. Those that cannot be estimated, the strays, are in one after the
+ * centroids'. A stray's cost is at least term - factor * 2 |what the query has outside the
+ * subspace|. */
 enum { MT_NO_LIST = UINT16_MAX };
 
 typedef struct {

@@ -20,11 +20,6 @@ size_t mt_lists_memory(const mt_quantiser_shape *shape, size_t members, size_t r
            (rows + 64 * members) * sizeof(uint16_t);
 }
 
-static float *terms_of(const mt_lists *lists, size_t block)
-{
-    return (float *)(lists->blocks + (block + 1) * lists->block_size) - 2 * MT_BLOCK_LANES;
-}
-
 static void place(const mt_lists *lists, const mt_record *record, size_t code_size, size_t slot,
                   uint32_t row)
 {
@@ -32,8 +27,8 @@ static void place(const mt_lists *lists, const mt_record *record, size_t code_si
     uint8_t *bytes = lists->blocks + block * lists->block_size + mt_block_lane(lane);
     for (size_t i = 0; i < code_size; i++)
         bytes[i * MT_BLOCK_LANES] = record->code[i];
-    terms_of(lists, block)[lane] = record->term;
-    terms_of(lists, block)[MT_BLOCK_LANES + lane] = record->factor;
+    mt_lists_terms(lists, block)[lane] = record->term;
+    mt_lists_terms(lists, block)[MT_BLOCK_LANES + lane] = record->factor;
     lists->rows[slot] = row;
 }
 
@@ -52,7 +47,7 @@ static bool make_room(mt_lists *lists, size_t *next)
         for (size_t lane = 0; next[list] && lane < MT_BLOCK_LANES; lane++) {
             if (lane == 0)
                 memset(lists->blocks + last * lists->block_size, 0, lists->block_size);
-            terms_of(lists, last)[lane] = INFINITY;
+            mt_lists_terms(lists, last)[lane] = INFINITY;
             lists->rows[last * MT_BLOCK_LANES + lane] = NO_ROW;
         }
         next[list] = (size_t)lists->firsts[list] * MT_BLOCK_LANES;
@@ -126,8 +121,8 @@ void mt_lists_unpack(const mt_lists *lists, const mt_quantiser_shape *shape,
             continue;
         mt_record *record =
             (mt_record *)(members[m] + (lists->rows[slot] - lists->starts[m]) * size);
-        record->term = terms_of(lists, block)[lane];
-        record->factor = terms_of(lists, block)[MT_BLOCK_LANES + lane];
+        record->term = mt_lists_terms(lists, block)[lane];
+        record->factor = mt_lists_terms(lists, block)[MT_BLOCK_LANES + lane];
         for (size_t i = 0; i < code_size; i++)
             record->code[i] =
                 lists->blocks[block * lists->block_size + i * MT_BLOCK_LANES + mt_block_lane(lane)];

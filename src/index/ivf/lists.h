@@ -39,3 +39,9 @@ static inline size_t mt_lists_member_of(const mt_lists *lists, uint32_t row)
         low += lists->starts[low + left / 2] <= row ? left / 2 : 0;
     return low;
 }
+
+/* The factors follow them. */
+static inline float *mt_lists_terms(const mt_lists *lists, size_t block)
+{
+    return (float *)(lists->blocks + (block + 1) * lists->block_size) - 2 * MT_BLOCK_LANES;
+}

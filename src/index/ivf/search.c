@@ -20,6 +20,7 @@ typedef struct {
     mt_block_query block;
     float shift, table_noise;
     float constant, outside_margin; /* Of every cost. */
+    float outside;                  /* The norm of what the point leaves out. */
     uint32_t seen;
 } scanner;
 
@@ -152,7 +153,7 @@ static void scan_list(scanner *s, size_t list)
     s->block.shift = s->shift + margin;
     for (size_t b = lists->firsts[list]; b < lists->firsts[list + 1]; b++) {
         const uint8_t *block = lists->blocks + b * lists->block_size;
-        const float *factors = (const float *)(block + lists->block_size) - MT_BLOCK_LANES;
+        const float *factors = mt_lists_terms(lists, b) + MT_BLOCK_LANES;
         for (uint32_t left =
                  s->kernels->sift_block(block, &s->block, heap.items->value - base, floors);
              left; left &= left - 1) {
@@ -181,11 +182,16 @@ static void add_strays(const scanner *s)
 {
     const mt_lists *lists = s->ivf->lists;
     size_t list = lists->list_count - 1;
-    for (size_t slot = (size_t)lists->firsts[list] * MT_BLOCK_LANES;
-         s->ivf->counts[list] && slot < (size_t)lists->firsts[list + 1] * MT_BLOCK_LANES; slot++)
-        if (lists->rows[slot] != UINT32_MAX && mt_bits_get(s->ivf->selected, lists->rows[slot]))
-            mt_buffer_add(&s->scratch->leads, &(mt_lead){lists->rows[slot], -INFINITY},
-                          sizeof(mt_lead));
+    for (size_t b = lists->firsts[list]; s->ivf->counts[list] && b < lists->firsts[list + 1]; b++) {
+        const float *terms = mt_lists_terms(lists, b), *factors = terms + MT_BLOCK_LANES;
+        for (size_t lane = 0; lane < MT_BLOCK_LANES; lane++) {
+            mt_lead lead = {lists->rows[b * MT_BLOCK_LANES + lane],
+                            s->constant + terms[lane] - 2 * factors[lane] * s->outside};
+            if (lead.floor < s->scratch->heap.items->value &&
+                mt_bits_get(s->ivf->selected, lead.row))
+                mt_buffer_add(&s->scratch->leads, &lead, sizeof lead);
+        }
+    }
 }
 
 /* A product ranks rows alike at any scale of the query, so it is brought to that of the rows. */
@@ -199,7 +205,8 @@ static void place_query(scanner *s, const mt_queries *queries, size_t query)
     mt_quantiser_project(s->ivf->quantiser, s->scratch->vector, 1, s->scratch->point, &remainder,
                          s->scratch->point + shape->width);
     s->constant = remainder.outside - remainder.squared_norm;
-    s->outside_margin = 2 * s->ivf->caution * sqrtf(remainder.outside) *
+    s->outside = sqrtf(remainder.outside);
+    s->outside_margin = 2 * s->ivf->caution * s->outside *
                         sqrtf(shape->outside / (float)(shape->dim - shape->rank));
     s->scratch->cost_factor = shape->metric == MT_L2 ? 1 : 2 * scale;
 }
