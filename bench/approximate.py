@@ -20,7 +20,7 @@ from vector_sets import VectorSet, recall, vector_sets
 CALL, ROUNDS, BUILD_ROUNDS = 100, 5, 3
 RECALLS, KEPT = (0.95, 0.99), (0.5, 0.01, 0.001)
 TARGET, FILTERED_TARGET, MEMORY_TARGET = 1.5, 2.0, 0.5
-MOST_LISTS = 16384
+MOST_LISTS, PLOTTED_WIDTHS = 16384, (10, 20, 40, 80, 160)
 
 
 @dataclass
@@ -72,7 +72,7 @@ class Contest:
         for wanted in RECALLS:
             faiss.omp_set_num_threads(CORES)
             (tuned,) = finalists([mine], truth, wanted)
-            best = finalists(theirs, truth, wanted, 1.5 if case.filter else 4)
+            best = finalists(theirs, truth, wanted)
             for threads, driver in ours.items():
                 faiss.omp_set_num_threads(threads)
                 search = partial(ask, driver, data, case)
@@ -86,7 +86,12 @@ class Contest:
                     self.filtered.add(data.name, case.label, *cells, ratio=ratio, met=met)
                 else:
                     self.plain.add(data.name, *cells, ratio=ratio, met=ratio >= TARGET)
-        self.curves.setdefault(data.name, [mine, *theirs])
+        if not case.filter:
+            self.curves[data.name] = [mine, *theirs]
+            faiss.omp_set_num_threads(CORES)
+            for graph in (candidate for candidate in theirs if "HNSW" in candidate.family):
+                for width in PLOTTED_WIDTHS:
+                    graph.trial(width, truth)
         return recall(truth, mine.search(0)[1])
 
     def build(self, build: Path, data: VectorSet, peer: Indexes) -> None:

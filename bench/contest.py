@@ -11,6 +11,7 @@ from vector_sets import recall
 
 CORES = len(os.sched_getaffinity(0))
 THREADS = sorted({1, CORES})
+SLACK = 1.4  # Single timings vary by less.
 
 
 class Outcome(NamedTuple):
@@ -78,19 +79,17 @@ class Setting:
         return self.candidate.search(self.effort)[0]
 
 
-def finalists(
-    candidates: Sequence[Candidate], truth: Any, wanted: float, slack: float = 1.5
-) -> list[Setting]:
-    """The fastest few at the recall, fastest first. None is tuned on once it is `slack` behind."""
+def finalists(candidates: Sequence[Candidate], truth: Any, wanted: float) -> list[Setting]:
+    """The fastest few at the recall, fastest first. None is tuned on once it is far behind."""
     timed: list[tuple[float, Setting]] = []
     for candidate in candidates:
-        effort = candidate.least_effort(truth, wanted, slack * timed[0][0] if timed else 60)
+        effort = candidate.least_effort(truth, wanted, SLACK * timed[0][0] if timed else 60)
         if effort is not None:
             timed.append((candidate.trials[effort][0], Setting(candidate, effort)))
             timed.sort(key=lambda pair: pair[0])
     if not timed:
         raise SystemExit(f"{candidates[0].family} does not reach a recall of {wanted}")
-    return [setting for seconds, setting in timed[:3] if seconds <= 1.5 * timed[0][0]]
+    return [setting for seconds, setting in timed[:3] if seconds <= SLACK * timed[0][0]]
 
 
 class Table:

@@ -29,16 +29,16 @@ def graph_file(data: VectorSet) -> str:
 
 
 def fast_scan_recipes(data: VectorSet) -> list[str]:
-    """With and without PCA, to as many dimensions as hold nearly all of the variance."""
+    """PCA keeps nearly all of the variance if half of the dimensions can; else it is optional."""
     sample = np.asarray(data.live("vec")[:10_000])
     shares = np.cumsum(np.linalg.eigvalsh(np.cov(sample.T))[::-1]) / sample.var(0).sum()
     rank = 32 * (int(np.searchsorted(shares, 0.97)) // 32 + 1)
     few = 2 ** round(np.log2(data.rows) / 2)
-    plain = [f"IVF{few},PQ{data.dim // 4}x4fs"]
-    if rank > data.dim // 2:
-        return [f"IVF{2 * few},PQ{data.dim // part}x4fs" for part in (2, 4)] + plain
-    reduced = f"PCAR{rank},IVF{{}},PQ{rank}x4fs"
-    return [reduced.format(2 * few), reduced.format(4 * few), reduced.format(few), *plain]
+    if rank <= data.dim // 2:
+        return [f"PCAR{rank},IVF{lists},PQ{rank}x4fs" for lists in (few, few // 2, 2 * few)]
+    half = data.dim // 2
+    halved = [f"PCAR{half},IVF{lists},PQ{half // 2}x4fs" for lists in (2 * few, 4 * few)]
+    return [*halved, f"IVF{2 * few},PQ{half}x4fs"]
 
 
 def build_fast_scan(vectors: Any, recipe: str) -> tuple[float, Any]:
@@ -99,7 +99,7 @@ class Indexes:
             yield Candidate("Flat", "Flat", search, 1, 1)
         for recipe, (_, base) in self.fast_scans.items():
             for storage, stored in self.storages.items():
-                for factor in (4, 2, 3, 8, 16, 32):
+                for factor in (4, 3, 2, 8, 32):
                     parameters = partial(fast_scan_parameters, bitmap, factor)
                     search = partial(self.timed, refined(base, stored), parameters, calls)
                     name, lists = f"{recipe}, {storage} x {factor}", faiss.extract_index_ivf(base)

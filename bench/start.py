@@ -43,7 +43,7 @@ class Contest:
         return seconds
 
     def mtable(self, source: Path) -> float:
-        options = "--vectors - --metric IP --fields id --format jsonl --threads".split()  # noqa: SIM905
+        options = "--vectors=-", "--metric=IP", "--fields=id", "--format=jsonl", "--threads"
         start = time.perf_counter()
         printed = subprocess.check_output(
             [self.program, "search", source, *options, str(self.threads)],
