@@ -27,6 +27,13 @@ void *mt_alloc_rows(size_t size)
     return size >= 2 * HUGE_PAGE ? mt_alloc_aligned(size) : malloc(size ? size : 1);
 }
 
+/* glibc keeps twice the size of the largest block that was freed. mallopt would freeze that. */
+void mt_alloc_keep_buffers(void)
+{
+    void *volatile block = malloc(2 * HUGE_PAGE);
+    free(block);
+}
+
 /* A group is also bound by those above it. */
 static size_t group_limit(const char *root, char *group, bool version_1)
 {

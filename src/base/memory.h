@@ -12,6 +12,10 @@ void *mt_alloc_aligned(size_t size);
  * holes in the heap that are just too small to use again. */
 void *mt_alloc_rows(size_t size);
 
+/* Lets the allocator keep the few MiB that a row group is decoded in. It would give them back to
+ * the system after each, and every page would fault again. */
+void mt_alloc_keep_buffers(void);
+
 /* What the process may use: the least of its control groups' limits and the machine's memory.
  * `root` is where /proc and /sys are, which is "". */
 size_t mt_memory_available(const char *root);

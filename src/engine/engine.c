@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "engine/jobs.h"
 #include "engine/leases.h"
@@ -195,6 +196,7 @@ static mt_code start(mt_engine *engine, const mt_options *options, mt_err *err)
 
 mt_code mt_open(const mt_options *options, mt_engine **out, mt_err *err)
 {
+    mt_alloc_keep_buffers();
     mt_engine *engine = malloc(sizeof *engine);
     if (!(*out = engine))
         return mt_out_of_memory(err);

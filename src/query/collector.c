@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+enum { FEW_HITS = 32 };
+
 static int compare_ranks(const mt_hit *x, const mt_hit *y)
 {
     return x->cost != y->cost ? MT_ORDER(x->cost, y->cost) : mt_key_compare(x->key, y->key);
@@ -33,13 +35,32 @@ static int compare_copies(const void *a, const void *b, void *collector)
     return order ? order : compare_finally(a, b);
 }
 
-const mt_hit *mt_collector_settle(mt_collector *collector, size_t *count)
+/* Both sort the hits and drop the worse copies, and give how many are left. */
+static size_t sort_few(const mt_collector *collector, mt_hit *hits, size_t piled)
 {
-    mt_hit *hits = (mt_hit *)collector->hits.data;
-    size_t piled = collector->hits.size / sizeof *hits, kept = 0;
-    bool unranked = piled && collector->keeps_copies;
-    if (piled)
-        qsort_r(hits, piled, sizeof *hits, compare_copies, collector);
+    for (size_t i = 1; i < piled; i++) {
+        mt_hit hit = hits[i];
+        size_t at = i;
+        for (; at && compare_finally(&hit, &hits[at - 1]) < 0; at--)
+            hits[at] = hits[at - 1];
+        hits[at] = hit;
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < piled; i++) {
+        size_t other = 0;
+        while (other < kept && compare_identities(collector, &hits[other], &hits[i]))
+            other++;
+        if (other == kept)
+            hits[kept++] = hits[i];
+    }
+    return kept;
+}
+
+static size_t sort_many(mt_collector *collector, mt_hit *hits, size_t piled)
+{
+    size_t kept = 0;
+    bool unranked = collector->keeps_copies;
+    qsort_r(hits, piled, sizeof *hits, compare_copies, collector);
     for (size_t i = 0; i < piled; i++) {
         if (kept == 0 || compare_identities(collector, &hits[kept - 1], &hits[i]) != 0)
             hits[kept++] = hits[i];
@@ -47,6 +68,15 @@ const mt_hit *mt_collector_settle(mt_collector *collector, size_t *count)
     }
     if (unranked)
         qsort(hits, kept, sizeof *hits, compare_finally);
+    return kept;
+}
+
+const mt_hit *mt_collector_settle(mt_collector *collector, size_t *count)
+{
+    mt_hit *hits = (mt_hit *)collector->hits.data;
+    size_t piled = collector->hits.size / sizeof *hits;
+    size_t kept =
+        piled <= FEW_HITS ? sort_few(collector, hits, piled) : sort_many(collector, hits, piled);
     *count = MT_MIN(kept, collector->limit);
     collector->hits.size = *count * sizeof *hits;
     if ((collector->full = kept && kept >= collector->limit))
