@@ -22,12 +22,9 @@ from datasets import kept
 from support.server import Server
 from vector_sets import TOP_K, VectorSet, vector_sets
 
-QUERIES, RECALL, ROUNDS, TARGET = 300, 0.95, 5, 3.0
+QUERIES, RECALL, ROUNDS, TARGET = 100, 0.95, 3, 3.0
 MOST_ROWS = 200_000  # The peers take long to take in and index more.
-LITE_INDEXES = {
-    "HNSW": ("ef", {"M": 32, "efConstruction": 100}),
-    "IVF_FLAT": ("nprobe", {"nlist": 256}),
-}
+LITE_GRAPH = {"M": 32, "efConstruction": 100}  # Its inverted file is no faster.
 
 
 def timed(search: Callable[[int, Any], Any], queries: Any, effort: int) -> tuple[float, Any]:
@@ -51,6 +48,11 @@ def index_and_load(client: Any, collection: str, kind: str, parameters: Any) -> 
     client.load_collection(collection)
 
 
+def is_listening(address: tuple[str, int]) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(address) == 0
+
+
 @contextmanager
 def milvus_lite(folder: Path) -> Iterator[Any]:
     """In a process of its own, so that it does not share the interpreter with its client."""
@@ -60,7 +62,9 @@ def milvus_lite(folder: Path) -> Iterator[Any]:
     command = [sys.executable, "-m", "milvus_lite", "server", *options]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as server:
         try:
-            client = MilvusClient(f"http://{address[0]}:{address[1]}", timeout=600, dedicated=True)
+            while server.poll() is None and not is_listening(address):
+                time.sleep(0.1)
+            client = MilvusClient(f"http://{address[0]}:{address[1]}", dedicated=True)
             yield client
             client.close()
         finally:
@@ -70,25 +74,20 @@ def milvus_lite(folder: Path) -> Iterator[Any]:
 def fill_milvus_lite(data: VectorSet, folder: Path) -> None:
     keys, vectors = data.live("id"), data.live("vec")
     with milvus_lite(folder) as client:
-        for kind, (_, parameters) in LITE_INDEXES.items():
-            schema = client.create_schema().add_field("id", DataType.INT64, is_primary=True)
-            client.create_collection(
-                kind, schema=schema.add_field("vec", DataType.FLOAT_VECTOR, dim=data.dim)
-            )
-            for part in np.array_split(np.arange(len(keys)), len(keys) // 5000):
-                client.insert(
-                    kind, [{"id": int(keys[i]), "vec": vectors[i].tolist()} for i in part]
-                )
-            client.flush(kind)
-            client.compact(kind)
-            index_and_load(client, kind, kind, parameters)
+        schema = client.create_schema().add_field("id", DataType.INT64, is_primary=True)
+        schema.add_field("vec", DataType.FLOAT_VECTOR, dim=data.dim)
+        client.create_collection("HNSW", schema=schema)
+        for part in np.array_split(np.arange(len(keys)), len(keys) // 5000):
+            client.insert("HNSW", [{"id": int(keys[i]), "vec": vectors[i].tolist()} for i in part])
+        client.flush("HNSW")
+        client.compact("HNSW")
+        index_and_load(client, "HNSW", "HNSW", LITE_GRAPH)
 
 
 def lite_candidates(client: Any, queries: Any) -> Iterator[Candidate]:
-    for kind, (knob, _) in LITE_INDEXES.items():
-        client.load_collection(kind)
-        search = partial(timed, partial(through_pymilvus, client, kind, knob), queries)
-        yield Candidate("Milvus Lite", kind, search, TOP_K if knob == "ef" else 2, 512)
+    client.load_collection("HNSW")
+    search = partial(timed, partial(through_pymilvus, client, "HNSW", "ef"), queries)
+    yield Candidate("Milvus Lite", "HNSW", search, TOP_K, 512)
 
 
 def fill_lancedb(data: VectorSet, folder: Path) -> None:
@@ -112,6 +111,7 @@ def lance_candidates(folder: Path, queries: Any) -> Iterator[Candidate]:
         table.prewarm_index("vec_idx")
         search = partial(timed, partial(through_lancedb, table, refine), queries)
         least = TOP_K * max(refine, 1) if "Hnsw" in name else 2
+        search(least)  # Rows to refine with are not warm yet.
         yield Candidate(
             "LanceDB", f"{name}, refined x {refine}" if refine else name, search, least, 512
         )
