@@ -9,7 +9,7 @@
 
 #include "base/error.h"
 
-enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
+enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20, LEAST_TO_KEEP_BUFFERS = 1 << 30 };
 
 void *mt_alloc_aligned(size_t size)
 {
@@ -28,8 +28,10 @@ void *mt_alloc_rows(size_t size)
 }
 
 /* glibc keeps twice the size of the largest block that was freed. mallopt would freeze that. */
-void mt_alloc_keep_buffers(void)
+void mt_alloc_keep_buffers(size_t budget)
 {
+    if (budget < LEAST_TO_KEEP_BUFFERS)
+        return;
     void *volatile block = malloc(2 * HUGE_PAGE);
     free(block);
 }

@@ -13,8 +13,8 @@ void *mt_alloc_aligned(size_t size);
 void *mt_alloc_rows(size_t size);
 
 /* Lets the allocator keep the few MiB that a row group is decoded in. It would give them back to
- * the system after each, and every page would fault again. */
-void mt_alloc_keep_buffers(void);
+ * the system after each, and every page would fault again. A small budget cannot spare them. */
+void mt_alloc_keep_buffers(size_t budget);
 
 /* What the process may use: the least of its control groups' limits and the machine's memory.
  * `root` is where /proc and /sys are, which is "". */

@@ -196,12 +196,12 @@ static mt_code start(mt_engine *engine, const mt_options *options, mt_err *err)
 
 mt_code mt_open(const mt_options *options, mt_engine **out, mt_err *err)
 {
-    mt_alloc_keep_buffers();
     mt_engine *engine = malloc(sizeof *engine);
     if (!(*out = engine))
         return mt_out_of_memory(err);
     /* The process may take a quarter more than its budget. */
     size_t memory = options->memory ? options->memory : mt_memory_available("") / 5 * 4;
+    mt_alloc_keep_buffers(memory);
     *engine = (mt_engine){
         .site = mt_site_with_memory(memory),
         .refresh_timeout_ms =
