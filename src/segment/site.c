@@ -2,6 +2,7 @@
 
 enum {
     LEAST_WORKING = 64 << 20,
+    PROGRAM_ITSELF = 10 << 20, /* Libraries, stacks and connections. */
     LARGEST_TASK = 8 << 20,
     SMALLEST_TASK = 1 << 20,
     /* A task holds its rows as stored and as decoded, and the allocator some more. */
@@ -12,8 +13,9 @@ enum {
 mt_site mt_site_with_memory(size_t memory)
 {
     size_t working = MT_MAX(memory / 4, MT_MIN(memory / 2, (size_t)LEAST_WORKING));
+    size_t program = memory < LEAST_WORKING ? 0 : PROGRAM_ITSELF;
     return (mt_site){.essential.limit = memory,
-                     .resident.limit = memory - working,
+                     .resident.limit = memory - working - program,
                      .working.limit = working / TASK_OVERHEAD,
                      .lock = PTHREAD_MUTEX_INITIALIZER,
                      .task_ended = PTHREAD_COND_INITIALIZER};
