@@ -53,9 +53,8 @@ def declared(
     with tempfile.TemporaryDirectory(dir=data) as scratch:
         own = Path(scratch) / "data"
         watcher = FileFaults(build / "tests/file_faults.so", Path(scratch), own, data)
-        with Server(
-            build / "mtable", "--allow", data, "--data-dir", own, env=watcher.env if watched else {}
-        ) as server:
+        env = {"MTABLE_CACHE_DIR": f"{scratch}/cache", **(watcher.env if watched else {})}
+        with Server(build / "mtable", "--allow", data, "--data-dir", own, env=env) as server:
             client = server.client()
             client.create_collection(
                 "docs", schema=schema_for(snapshots.first, snapshots.fields, virtual)
