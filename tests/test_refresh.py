@@ -365,6 +365,7 @@ def test_a_job_times_out_and_is_forgotten(serve, faults, tmp_path, data_dir):
     job_id = client.refresh_external_collection("docs")
     # The job must fail although its read never returns.
     assert "timed out" in wait_for(client, job_id).reason
+    time.sleep(0.6)  # Its thread ends in a later round of housekeeping than the job did.
     faults.open_gate()
     deadline = time.monotonic() + 60
     while client.list_refresh_external_collection_jobs():

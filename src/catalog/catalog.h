@@ -46,4 +46,4 @@ void mt_txn_drop_alias(mt_txn *txn, int64_t database_id, const char *alias);
 void mt_txn_save_index(mt_txn *txn, int64_t collection_id, const mt_index_info *index);
 void mt_txn_drop_index(mt_txn *txn, int64_t id);
 void mt_txn_save_job(mt_txn *txn, const mt_job_info *job);
-void mt_txn_drop_jobs_ended_before(mt_txn *txn, int64_t unix_ms);
+void mt_txn_drop_job(mt_txn *txn, int64_t id);

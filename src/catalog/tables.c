@@ -167,9 +167,9 @@ void mt_txn_save_job(mt_txn *txn, const mt_job_info *job)
                (int64_t)changes->added, (int64_t)changes->dropped);
 }
 
-void mt_txn_drop_jobs_ended_before(mt_txn *txn, int64_t unix_ms)
+void mt_txn_drop_job(mt_txn *txn, int64_t id)
 {
-    mt_sql_run(txn, "DELETE FROM jobs WHERE end_ms BETWEEN 1 AND ?", "i", unix_ms - 1);
+    mt_sql_run(txn, "DELETE FROM jobs WHERE id = ?", "i", id);
 }
 
 /* Steps to the next row and grows the array for it. Gives NULL after the last row. */

@@ -155,21 +155,25 @@ mt_code mt_jobs_recover(mt_engine *engine, mt_err *err)
     return rc;
 }
 
-static bool forget_ended_before(mt_engine *engine, int64_t unix_ms)
+static mt_job *find_ended_before(mt_engine *engine, int64_t unix_ms)
 {
-    bool any = false;
     pthread_mutex_lock(&engine->lock);
-    for (mt_job **link = &engine->jobs, *job; (job = *link);) {
-        if (job->running || job->info.end_ms >= unix_ms) {
-            link = &job->next;
-            continue;
-        }
-        *link = job->next;
-        mt_job_free(job);
-        any = true;
-    }
+    mt_job *job = engine->jobs;
+    while (job && (job->running || job->info.end_ms >= unix_ms))
+        job = job->next;
     pthread_mutex_unlock(&engine->lock);
-    return any;
+    return job;
+}
+
+static void forget(mt_engine *engine, mt_job *job)
+{
+    pthread_mutex_lock(&engine->lock);
+    mt_job **link = &engine->jobs;
+    while (*link != job)
+        link = &(*link)->next;
+    *link = job->next;
+    pthread_mutex_unlock(&engine->lock);
+    mt_job_free(job);
 }
 
 /* A job notices its deadline by itself, unless it is stuck in a read. */
@@ -186,19 +190,21 @@ static void fail_overdue(mt_engine *engine)
     pthread_mutex_unlock(&engine->lock);
 }
 
+/* The catalog forgets first, so that no restart brings back a job that was seen to be gone. */
 void mt_jobs_expire(mt_engine *engine)
 {
     fail_overdue(engine);
     int64_t cutoff = mt_unix_ms() - engine->job_retention_ms;
-    if (!forget_ended_before(engine, cutoff))
-        return;
-    mt_err ignored; /* The next start would forget them again. */
-    mt_txn *txn = mt_txn_begin(engine->catalog);
-    mt_txn_drop_jobs_ended_before(txn, cutoff);
-    mt_txn_end(txn, MT_OK, &ignored);
+    for (mt_job *job; (job = find_ended_before(engine, cutoff)); forget(engine, job)) {
+        mt_txn *txn = mt_txn_begin(engine->catalog);
+        mt_txn_drop_job(txn, job->info.id);
+        if (mt_txn_end(txn, MT_OK, &(mt_err){0}))
+            return; /* The next round tries again. */
+    }
 }
 
 void mt_jobs_free(mt_engine *engine)
 {
-    forget_ended_before(engine, INT64_MAX);
+    while (engine->jobs)
+        forget(engine, engine->jobs);
 }

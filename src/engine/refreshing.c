@@ -109,7 +109,11 @@ static void run_job(mt_engine *engine, void *argument)
     pthread_mutex_unlock(&engine->lock);
 
     if (run(engine, &a, &job->failure)) {
-        a.info = mt_job_as_failed(a.info, job->progress.percent, job->failure.message);
+        pthread_mutex_lock(&engine->lock);
+        a.info = job->info.end_ms /* It was shown as timed out, and is stored as it was shown. */
+                     ? job->info
+                     : mt_job_as_failed(a.info, job->progress.percent, job->failure.message);
+        pthread_mutex_unlock(&engine->lock);
         mt_job_try_to_save(engine, &a.info);
     }
     mt_sweep_collection(engine->site.data, engine->catalog, slot->collection_id);
