@@ -1,6 +1,8 @@
 """What the benchmarks of searches share: turns, tuning to a recall, and tables."""
 
+import mmap
 import os
+
 import statistics
 import time
 from collections.abc import Callable, Sequence
@@ -19,6 +21,14 @@ class Outcome(NamedTuple):
     theirs: float
     peer: int  # Which of them was the fastest.
     share: float  # Our time, of theirs.
+
+
+def refresh_free_memory(size: int) -> None:
+    """A hypervisor takes back pages that have been free for two seconds, and they then cost ten
+    times as much to touch. Without this, a turn's time depends on what the last one freed."""
+    with mmap.mmap(-1, size, mmap.MAP_PRIVATE) as block:
+        block.madvise(mmap.MADV_HUGEPAGE)
+        block[:: mmap.PAGESIZE] = bytes(size // mmap.PAGESIZE)
 
 
 def take_turns(

@@ -20,6 +20,7 @@ import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 from pyarrow.fs import S3FileSystem
 
+from contest import refresh_free_memory
 from datasets import Clusters, kept, vector_bucket
 from support import stores
 from support.proxy import Proxy
@@ -93,6 +94,7 @@ class Contest:
         if not warm:
             shutil.rmtree(self.cache, ignore_errors=True)
         os.sync()
+        refresh_free_memory(3 * SEGMENTS * ROWS * DIM * 4)
         self.proxy.take_requests()
         seconds, requests = task(), self.proxy.take_requests()
         rows = [r for r in requests if "/_data/" in r.target and r.header("if-match")]

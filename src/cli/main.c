@@ -53,6 +53,7 @@ mt_code mt_with_source(mt_arguments *arguments, mt_source_task *task, mt_err *er
                                 arguments->engine.roots_spec, &mirror, err)))
         rc = task(arguments, engine, mirror, err);
     mt_free(mirror);
+    fflush(stdout); /* The answer does not wait for the cache to be written. */
     mt_close(engine);
     return rc;
 }

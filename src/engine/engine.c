@@ -10,6 +10,7 @@
 #include "engine/leases.h"
 #include "engine/loading.h"
 #include "refresh/sweep.h"
+#include "segment/backlog.h"
 #include "source/spec.h"
 
 enum {
@@ -140,8 +141,10 @@ static void tidy(mt_engine *engine, void *unused)
 static void keep_warm(mt_engine *engine, void *unused)
 {
     (void)unused;
-    while (pause_between_rounds(engine))
+    while (pause_between_rounds(engine)) {
+        mt_backlog_write(&engine->site, NULL);
         mt_loading_top_up(engine);
+    }
 }
 
 static mt_code allow_root(mt_access *access, const char *source, const char *spec, mt_arena *arena,
@@ -189,8 +192,7 @@ static mt_code start(mt_engine *engine, const mt_options *options, mt_err *err)
     MT_TRY(mt_jobs_recover(engine, err));
     mt_sweep_everything(site->data, engine->catalog);
     MT_TRY(mt_loading_resume(engine, err));
-    if (!site->on_demand)
-        MT_TRY(mt_engine_spawn(engine, keep_warm, NULL, err));
+    MT_TRY(mt_engine_spawn(engine, keep_warm, NULL, err));
     return mt_engine_spawn(engine, tidy, NULL, err);
 }
 
@@ -248,6 +250,7 @@ void mt_close(mt_engine *engine)
     }
     pthread_mutex_unlock(&engine->lock);
 
+    mt_backlog_write(&engine->site, engine->site.pool);
     mt_leases_end(engine, 0);
     mt_jobs_free(engine);
     for (mt_slot *slot; (slot = engine->slots); free(slot)) {

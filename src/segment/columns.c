@@ -100,6 +100,7 @@ mt_code mt_columns_take(const mt_columns *columns, const mt_field *field, const 
 
 typedef struct {
     const mt_columns *columns;
+    mt_resolver *resolver;
     const mt_field *field;
     mt_chunks chunks;
     size_t chunks_per_task;
@@ -117,16 +118,15 @@ static mt_code fill_window(void *context, size_t task, size_t lane, mt_err *err)
     size_t rows = last->first_row + last->rows - first->first_row;
     mt_column window = mt_column_window(&f->pinned->values, first->first_row, rows);
     mt_site_begin_task(f->columns->site, f->columns->store, rows * window.width);
-    mt_code rc =
-        mt_resolver_read(f->columns->resolver, f->field, first->first_row, rows, &window, err);
+    mt_code rc = mt_resolver_read(f->resolver, f->field, first->first_row, rows, &window, err);
     mt_site_end_task(f->columns->site, f->columns->store, rows * window.width);
     MT_TRY(rc);
 
     return mt_progress_step(f->progress, 0, err);
 }
 
-static mt_code fill(mt_columns *columns, const mt_field *field, mt_chunks chunks, mt_pinned *pinned,
-                    mt_progress *progress, mt_err *err)
+static mt_code fill(mt_columns *columns, mt_resolver *resolver, const mt_field *field,
+                    mt_chunks chunks, mt_pinned *pinned, mt_progress *progress, mt_err *err)
 {
     size_t rows = columns->fragment.rows;
     mt_column *values = &pinned->values;
@@ -136,14 +136,14 @@ static mt_code fill(mt_columns *columns, const mt_field *field, mt_chunks chunks
         size_t window =
             MT_MIN(rows * MT_MAX(values->width, sizeof(int64_t)), mt_site_task_size(columns->site));
         mt_site_begin_task(columns->site, columns->store, window);
-        mt_code rc = mt_resolver_read(columns->resolver, field, 0, rows, values, err);
+        mt_code rc = mt_resolver_read(resolver, field, 0, rows, values, err);
         mt_site_end_task(columns->site, columns->store, window);
         return rc;
     }
     size_t chunk_bytes = rows / chunks.count * values->width;
-    filling f = {columns, field,
-                 chunks,  MT_MAX(mt_site_task_size(columns->site) / chunk_bytes, 1),
-                 pinned,  progress};
+    filling f = {
+        columns, resolver, field, chunks, MT_MAX(mt_site_task_size(columns->site) / chunk_bytes, 1),
+        pinned,  progress};
     MT_TRY(mt_pool_run(mt_store_pool(columns->store, columns->site->pool),
                        (chunks.count - 1) / f.chunks_per_task + 1, fill_window, &f, err));
     values->rows = rows;
@@ -161,22 +161,34 @@ static size_t estimate(const mt_field *field, mt_chunks chunks, size_t rows, siz
     return MT_MAX(stored, rows * MT_MAX(row_size, sizeof(int64_t)));
 }
 
-mt_code mt_columns_pin(mt_columns *columns, const mt_field *field, size_t row_size, bool essential,
-                       mt_progress *progress, mt_err *err)
+static mt_code pin(mt_columns *columns, mt_resolver *resolver, const mt_field *field,
+                   size_t row_size, bool essential, mt_progress *progress, mt_err *err)
 {
     if (mt_columns_has_pinned(columns, field))
         return MT_OK;
     mt_chunks chunks;
     mt_pinned *pinned;
-    MT_TRY(mt_resolver_chunks(columns->resolver, field, &chunks, err));
+    MT_TRY(mt_resolver_chunks(resolver, field, &chunks, err));
     MT_TRY(mt_pins_reserve(columns->pins, field->id,
                            estimate(field, chunks, columns->fragment.rows, row_size), essential,
                            &pinned, err));
-    mt_code rc = pinned ? fill(columns, field, chunks, pinned, progress, err) : MT_OK;
+    mt_code rc = pinned ? fill(columns, resolver, field, chunks, pinned, progress, err) : MT_OK;
     if (pinned && !rc)
         mt_pins_keep(pinned, mt_column_memory(&pinned->values));
     mt_pinned_release(pinned);
     return rc;
+}
+
+mt_code mt_columns_pin(mt_columns *columns, const mt_field *field, size_t row_size, bool essential,
+                       mt_progress *progress, mt_err *err)
+{
+    return pin(columns, columns->resolver, field, row_size, essential, progress, err);
+}
+
+mt_code mt_columns_pin_through(mt_columns *columns, mt_resolver *resolver, const mt_field *field,
+                               mt_progress *progress, mt_err *err)
+{
+    return pin(columns, resolver, field, 0, false, progress, err);
 }
 
 static bool read_key_stats(mt_columns *columns, const mt_field *key, mt_arena *scratch)

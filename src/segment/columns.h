@@ -27,6 +27,11 @@ mt_store *mt_columns_store(const mt_columns *columns);
 mt_code mt_columns_pin(mt_columns *columns, const mt_field *field, size_t row_size, bool essential,
                        mt_progress *progress, mt_err *err);
 
+/* The same for a field of one width that is not essential, through another resolver of the
+ * fragment. */
+mt_code mt_columns_pin_through(mt_columns *columns, mt_resolver *resolver, const mt_field *field,
+                               mt_progress *progress, mt_err *err);
+
 /* NULL unless the field is pinned; else release it with mt_pinned_release. */
 mt_pinned *mt_columns_pinned(const mt_columns *columns, const mt_field *field);
 bool mt_columns_has_pinned(const mt_columns *columns, const mt_field *field);

@@ -29,6 +29,12 @@ struct mt_pins {
     } wishes[MOST_WISHES];
 };
 
+mt_pinned *mt_pinned_share(mt_pinned *pinned)
+{
+    ((pin *)pinned)->references++;
+    return pinned;
+}
+
 void mt_pinned_release(mt_pinned *pinned)
 {
     pin *p = (pin *)pinned;
@@ -53,7 +59,19 @@ static void unpin(pin *p)
     *(p->newer ? &p->newer->older : &p->site->newest_pin) = p->older;
     if (p->older)
         p->older->newer = p->newer;
+    p->owner = NULL;
     mt_pinned_release(&p->pinned);
+}
+
+void mt_pinned_drop(mt_pinned *pinned)
+{
+    pin *p = (pin *)pinned;
+    mt_site *site = p->site;
+    pthread_mutex_lock(&site->lock);
+    if (p->owner)
+        unpin(p);
+    site->freed_memory = true;
+    pthread_mutex_unlock(&site->lock);
 }
 
 static void make_room(mt_site *site)

@@ -13,7 +13,7 @@ typedef struct {
     mt_postings postings;
     mt_sketch sketch; /* Over the blob. */
     mt_blob blob;
-    mt_row_file *originals; /* Of the sketch's vectors, if the cache holds them. */
+    mt_row_file *_Atomic originals; /* Of the sketch's vectors, once the cache holds them. */
 } mt_pinned;
 
 #define MT_SKETCH_PIN (INT64_C(1) << 62)
@@ -29,7 +29,11 @@ void mt_pins_release(mt_pins *pins);
 
 /* NULL unless it is pinned. Release it afterwards; releasing accepts NULL. */
 mt_pinned *mt_pins_find(const mt_pins *pins, int64_t id);
+mt_pinned *mt_pinned_share(mt_pinned *pinned);
 void mt_pinned_release(mt_pinned *pinned);
+
+/* Unpins one that was kept, unless it has already made way. The caller still releases it. */
+void mt_pinned_drop(mt_pinned *pinned);
 
 /* An empty pin to fill and keep, and to release either way. *out is NULL if one that is not
  * essential does not fit. */

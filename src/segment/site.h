@@ -20,9 +20,13 @@ typedef struct {
     atomic_bool wants_memory; /* A column did not fit, or had to go. */
     atomic_bool freed_memory;
 
-    pthread_mutex_t lock; /* Guards every list of pins, and the wait for working memory. */
+    atomic_size_t sketchers; /* The calls that are making sketches. */
+
+    pthread_mutex_t
+        lock; /* Guards every list of pins, the backlog, and the wait for working memory. */
     pthread_cond_t task_ended;
     struct mt_pin *newest_pin;
+    struct mt_backlog *backlog;
 } mt_site;
 
 mt_site mt_site_with_memory(size_t memory);

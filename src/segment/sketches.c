@@ -4,7 +4,7 @@
 
 #include "model/column.h"
 #include "model/type.h"
-#include "segment/lineage.h"
+#include "segment/backlog.h"
 
 enum {
     SMALLEST_CACHED = 1 << 20, /* A row group, which is decoded about as fast as an entry opens. */
@@ -73,7 +73,7 @@ static mt_code take_in(const maker *m, size_t first, size_t count, mt_err *err)
                  : mt_out_of_memory(err);
     if (!rc && m->sketch.rows)
         mt_sketch_fill(m->sketch, m->field, first, &read, skip);
-    if (!rc && m->draft)
+    if (!rc && m->draft && !m->values)
         mt_row_file_write(m->draft, first, &read);
     mt_column_free(&read);
     return rc;
@@ -104,22 +104,51 @@ static mt_code make(maker *m, mt_err *err)
             mt_sketch_set_null(m->sketch, row);
         return MT_OK;
     }
-    mt_resolver *uncached = NULL;
-    if (m->draft && store->readers) {
-        MT_TRY(mt_resolver_open(store, mt_columns_fragment(segment->columns), &uncached, err));
-        mt_resolver_read_once(uncached);
-    }
-    m->resolver = uncached ? uncached : mt_columns_resolver(segment->columns);
-    m->values = m->draft ? NULL : mt_columns_pinned(segment->columns, m->field);
     size_t chunk_bytes =
         segment->rows / m->chunks.count * mt_type_width(m->field->type, m->field->dim);
     m->chunks_per_task =
         MT_MAX((store->readers ? mt_site_task_size(segment->site) : LOCAL_TASK) / chunk_bytes, 1);
-    mt_code rc = mt_pool_run(mt_store_pool(store, segment->site->pool),
-                             (m->chunks.count - 1) / m->chunks_per_task + 1, make_part, m, err);
-    mt_pinned_release(m->values);
+    return mt_pool_run(m->values ? segment->site->pool : mt_store_pool(store, segment->site->pool),
+                       (m->chunks.count - 1) / m->chunks_per_task + 1, make_part, m, err);
+}
+
+/* Vectors that go into the cache decoded need not go there as they are stored too. */
+static mt_code read_vectors(maker *m, bool into_memory, mt_err *err)
+{
+    mt_columns *columns = m->segment->columns;
+    mt_store *store = mt_columns_store(columns);
+    mt_resolver *uncached = NULL;
+    if (m->draft && store->readers) {
+        MT_TRY(mt_resolver_open(store, mt_columns_fragment(columns), &uncached, err));
+        mt_resolver_read_once(uncached);
+    }
+    m->resolver = uncached ? uncached : mt_columns_resolver(columns);
+    mt_code rc = into_memory
+                     ? mt_columns_pin_through(columns, m->resolver, m->field, m->progress, err)
+                     : MT_OK;
+    m->values = mt_columns_pinned(columns, m->field);
+    if (!rc && (m->sketch.rows || (m->draft && !m->values)))
+        rc = make(m, err);
     mt_resolver_close(uncached);
     return rc;
+}
+
+/* What is in memory is written later, and a draft that was written on the way ends here. */
+static void leave_to_cache(const maker *m, mt_lineage sketch, bool made, mt_pinned *out)
+{
+    mt_unwritten later = {.sketch_name = m->sketch.rows ? sketch : (mt_lineage){0}};
+    if (made && m->draft && m->values) {
+        later.vectors = mt_pinned_share(m->values);
+        later.draft = m->draft;
+    } else if (m->draft && mt_row_file_finish(m->draft, made)) {
+        out->originals = m->draft;
+    } else {
+        mt_row_file_close(m->draft);
+    }
+    if (made && (later.vectors || later.sketch_name.known)) {
+        later.sketch = mt_pinned_share(out);
+        mt_backlog_add(m->segment->site, later);
+    }
 }
 
 static mt_code fill(maker *m, mt_sketch_wish wish, size_t size, mt_pinned *out, mt_err *err)
@@ -146,17 +175,10 @@ static mt_code fill(maker *m, mt_sketch_wish wish, size_t size, mt_pinned *out, 
     if (rows.known &&
         !(out->originals = mt_row_file_open(cache, rows.digest, segment->rows, width)) &&
         wish >= MT_SKETCH_TO_SERVE)
-        out->originals = m->draft = mt_row_file_create(cache, rows.digest, segment->rows, width);
-    if (!out->originals && wish == MT_SKETCH_WITH_VECTORS)
-        MT_TRY(mt_columns_pin(segment->columns, m->field, 0, false, m->progress, err));
-
-    mt_code rc = m->sketch.rows || m->draft ? make(m, err) : MT_OK;
-    if (m->draft && !mt_row_file_finish(m->draft, !rc)) {
-        mt_row_file_close(m->draft);
-        out->originals = NULL;
-    }
-    if (!rc && m->sketch.rows && sketch.known)
-        mt_cache_keep(cache, sketch.digest, (mt_bytes){out->blob.data, size});
+        m->draft = mt_row_file_create(cache, rows.digest, segment->rows, width);
+    mt_code rc = read_vectors(m, !out->originals && wish == MT_SKETCH_WITH_VECTORS, err);
+    leave_to_cache(m, sketch, !rc, out);
+    mt_pinned_release(m->values);
     return rc;
 }
 

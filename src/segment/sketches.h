@@ -8,7 +8,7 @@ typedef enum {
     MT_SKETCH_IF_CACHED,
     MT_SKETCH_TO_CACHE,     /* Made only if it can be kept for the next process. */
     MT_SKETCH_TO_SERVE,     /* The vectors go into the cache too, */
-    MT_SKETCH_WITH_VECTORS, /* or else into memory. */
+    MT_SKETCH_WITH_VECTORS, /* and wait in memory until they are there. */
 } mt_sketch_wish;
 
 /* Pins the sketch, if it fits the budget. The field suits one. */

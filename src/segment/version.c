@@ -55,7 +55,9 @@ static mt_code pin_segment(void *context, size_t index, size_t lane, mt_err *err
     const mt_segment *segment = p->version->segments[index];
     if (p->field->primary && segment->keys && !p->version->key_index)
         mt_columns_load_key_stats(segment->columns, p->field);
-    else if (!p->field->primary && !mt_originals_are_cached(segment, p->field))
+    /* In this order, since vectors leave memory only once they are in the cache. */
+    else if (!p->field->primary && mt_segment_streams(segment, p->field) &&
+             !mt_originals_are_cached(segment, p->field))
         MT_TRY(mt_columns_pin(segment->columns, p->field, p->row_size, false, p->progress, err));
     return mt_progress_step(p->progress, segment->rows * p->row_size, err);
 }
@@ -84,8 +86,11 @@ mt_code mt_version_sketch(const mt_version *version, const mt_field *field, mt_s
                           mt_progress *progress, mt_err *err)
 {
     pinning p = {version, field, mt_version_row_size(version, field), progress, wish};
-    return mt_pool_run(version->readers, mt_sketch_suits(field) ? version->segment_count : 0,
-                       sketch_segment, &p, err);
+    version->site->sketchers++;
+    mt_code rc = mt_pool_run(version->readers, mt_sketch_suits(field) ? version->segment_count : 0,
+                             sketch_segment, &p, err);
+    version->site->sketchers--;
+    return rc;
 }
 
 /* Vectors that no sketch stands for come first, since every search reads all of them. Those that
