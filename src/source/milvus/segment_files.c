@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/buffer.h"
 #include "base/text.h"
 #include "codec/parquet/parquet.h"
 #include "store/path.h"
@@ -52,16 +53,49 @@ static mt_code locate_key_stats(const mt_snapshot_place *place, const char *fold
     return mt_arena_check(arena, err);
 }
 
+typedef struct {
+    const mt_snapshot_place *place;
+    const char *folder;
+    uint64_t footer_size;
+    mt_object *object;
+    mt_arena arena;
+} sought;
+
+static mt_code locate_one(void *context, size_t index, size_t lane, mt_err *err)
+{
+    (void)lane;
+    sought *s = (sought *)context + index;
+    return locate(s->place, s->folder, s->footer_size, &s->arena, s->object, err);
+}
+
+/* Side by side, since each is a round trip to an object store. */
 static mt_code locate_files(const mt_snapshot_place *place, folders in, mt_arena *arena,
                             mt_manifest *files, mt_err *err)
 {
-    for (size_t g = 0; g < files->group_count; g++)
-        for (size_t i = 0; i < files->groups[g].file_count; i++)
-            MT_TRY(locate(place, in.data, files->groups[g].files[i].footer_size, arena,
-                          &files->groups[g].files[i].object, err));
+    mt_buffer list = {0};
+    for (const mt_column_group *g = files->groups; g && g < files->groups + files->group_count; g++)
+        for (size_t i = 0; i < g->file_count; i++)
+            mt_buffer_add(
+                &list,
+                &(sought){place, in.data, g->files[i].footer_size, .object = &g->files[i].object},
+                sizeof(sought));
     for (size_t i = 0; i < files->log_count; i++)
-        MT_TRY(locate(place, in.deletes, 0, arena, &files->logs[i].object, err));
-    return locate_key_stats(place, in.stats, arena, files, err);
+        mt_buffer_add(&list, &(sought){place, in.deletes, .object = &files->logs[i].object},
+                      sizeof(sought));
+    sought *all = (sought *)list.data;
+    size_t count = list.size / sizeof *all;
+    mt_code rc = list.failed
+                     ? mt_out_of_memory(err)
+                     : mt_pool_run(place->request->store->readers, count, locate_one, all, err);
+    for (size_t i = 0; i < count; i++) {
+        if (!rc) {
+            all[i].object->address = mt_arena_string(arena, all[i].object->address);
+            all[i].object->etag = mt_arena_string(arena, all[i].object->etag);
+        }
+        mt_arena_release(&all[i].arena);
+    }
+    mt_buffer_free(&list);
+    return rc ? rc : locate_key_stats(place, in.stats, arena, files, err);
 }
 
 static mt_code check_log_places(const mt_manifest *files, const char *folder, mt_arena *arena,
