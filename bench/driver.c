@@ -206,10 +206,11 @@ static void time_searches(void)
 
 int main(int argc, const char **argv)
 {
-    require(argc == 3 || argc == 4, "usage: bench_driver SOURCE THREADS [CACHE]");
+    require(argc >= 3 && argc <= 5, "usage: bench_driver SOURCE THREADS [CACHE [in-memory]]");
     check(mt_open(&(mt_options){.allow_roots_of = {&argv[1], 1},
                                 .threads = strtoul(argv[2], NULL, 10),
-                                .cache_dir = argv[3]},
+                                .cache_dir = argv[3],
+                                .vectors_in_memory = argc == 5},
                   &engine, &err));
     check(mt_mirror_create(engine, (mt_ref){0}, argv[1], NULL, &collection, &err));
     char *line = NULL;

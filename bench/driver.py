@@ -11,7 +11,7 @@ class Driver:
         self.process = subprocess.Popen(list(map(str, command)), text=True, env=env, **pipes)
 
     @classmethod
-    def of_mtable(cls, build: Path, source: Path, threads: int, *cache: Path) -> "Driver":
+    def of_mtable(cls, build: Path, source: Path, threads: int, *cache: Path | str) -> "Driver":
         return cls(build / "bench_driver", source, threads, *cache)
 
     def ask(self, *words: Any) -> tuple[float, list[int]]:

@@ -30,6 +30,7 @@ typedef struct {
     size_t cache_size;
     int64_t store_timeout_ms; /* How long a request may go without an answer. */
     size_t memory;            /* Bytes for columns, loaded and being read. */
+    bool vectors_in_memory;   /* If all of a collection fits; else they stay in the cache. */
     size_t threads;
     bool on_demand; /* Load keys only, and read other columns when asked; suits one request. */
     int64_t refresh_timeout_ms;

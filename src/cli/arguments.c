@@ -153,6 +153,8 @@ static const struct {
     {"token-file", "FILE", "clients must send the token in this file", as_text, AT(token_file)},
     {"memory", "SIZE", "the memory for loaded data, such as 8G (default: 80% of what there is)",
      as_size, AT(engine.memory)},
+    {"vectors-in-memory", "", "faster searches, for four times the memory", as_flag,
+     AT(engine.vectors_in_memory)},
     {"threads", "N", "default: one for each processor", as_threads, AT(engine.threads)},
     {"refresh-timeout", "SECONDS", "fail a refresh that takes longer (default: 3600)",
      as_milliseconds, AT(engine.refresh_timeout_ms)},

@@ -9,7 +9,8 @@ enum { EXIT_ERROR = 2, ALLOCATOR_ARENAS = 2 };
 
 static const mt_command commands[] = {
     {"serve", "Serve snapshots to Milvus clients", "[[NAME=]SOURCE ...] [options]",
-     " listen data-dir lend-credentials token-file refresh-timeout job-retention iterator-timeout ",
+     " listen data-dir lend-credentials token-file refresh-timeout job-retention iterator-timeout "
+     "vectors-in-memory ",
      "--allow /backups/milvus", mt_command_serve},
     {"list", "Find the snapshots under a folder or bucket", "PREFIX [options]", " format ",
      "s3://backups/milvus", mt_command_list},

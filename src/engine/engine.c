@@ -216,6 +216,7 @@ mt_code mt_open(const mt_options *options, mt_engine **out, mt_err *err)
         .changed = PTHREAD_COND_INITIALIZER,
     };
     engine->site.on_demand = options->on_demand;
+    engine->site.vectors_in_memory = options->vectors_in_memory;
     mt_code rc = start(engine, options, err);
     if (rc) {
         mt_close(engine);

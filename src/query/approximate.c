@@ -5,7 +5,7 @@
 #include "index/sieve.h"
 #include "segment/vector_index.h"
 
-enum { QUERIES_IN_TASK = 2, SEEN_FOR_EACH_HIT = 4 };
+enum { MOST_QUERIES_IN_TASK = 15, TASKS_FOR_EACH_LANE = 5, SEEN_FOR_EACH_HIT = 4 };
 
 typedef struct {
     mt_ivf_scratch scratch;
@@ -16,7 +16,7 @@ typedef struct {
     mt_hunt *hunt;
     const mt_bound_index *bound;
     mt_ivf ivf;
-    size_t selected_rows;
+    size_t queries_in_task;
     lane_state *lanes;
 } searcher;
 
@@ -54,21 +54,13 @@ static double index_time(const searcher *s, double rows)
 
 static mt_code select_rows(searcher *s, mt_err *err)
 {
-    const mt_version *version = s->hunt->probe->selection.version;
-    const mt_lists *lists = s->ivf.lists;
-    uint64_t *selected = MT_NEW(&s->hunt->arena, uint64_t, lists->starts[lists->member_count] / 64);
-    uint32_t *counts = MT_NEW(&s->hunt->arena, uint32_t, lists->list_count);
-    if (!selected || !counts)
-        return mt_out_of_memory(err);
-    for (size_t m = 0; m < lists->member_count; m++)
-        if (rows_of_member(s, m))
-            memcpy(selected + lists->starts[m] / 64, rows_of_member(s, m),
-                   mt_bits_words(version->segments[s->bound->segments[m]]->rows) *
-                       sizeof *selected);
-    s->selected_rows = mt_lists_count(lists, selected, counts);
-    s->ivf.selected = selected;
-    s->ivf.counts = counts;
-    return MT_OK;
+    size_t count = s->ivf.lists->member_count;
+    const uint64_t **rows = MT_NEW(&s->hunt->arena, const uint64_t *, count);
+    for (size_t m = 0; rows && m < count; m++)
+        rows[m] = rows_of_member(s, m);
+    return rows && mt_lists_select(s->ivf.lists, rows, &s->hunt->arena, &s->ivf.selected)
+               ? MT_OK
+               : mt_out_of_memory(err);
 }
 
 /* The share of a list's rows that are selected, where the selected rows lie. */
@@ -76,16 +68,16 @@ static double density(const searcher *s)
 {
     double sum = 0;
     for (size_t list = 0; list < s->ivf.lists->list_count; list++)
-        sum +=
-            (double)s->ivf.counts[list] * s->ivf.counts[list] / MT_MAX(s->bound->counts[list], 1);
-    return sum / (double)s->selected_rows;
+        sum += (double)s->ivf.selected.counts[list] * s->ivf.selected.counts[list] /
+               MT_MAX(s->bound->live.counts[list], 1);
+    return sum / (double)s->ivf.selected.rows;
 }
 
 /* Where a filter thins rows out, the hits lie as far away as so many times more would without it.
  * Where it takes whole regions out, the query may lie in one, and its hits scatter. */
 static double filter_factor(const searcher *s, double local_share)
 {
-    double skew = 1 - (double)s->selected_rows / (double)s->bound->live_rows / local_share;
+    double skew = 1 - (double)s->ivf.selected.rows / (double)s->bound->live.rows / local_share;
     return sqrt(local_share) * (1 + fmin(4 * skew, 2));
 }
 
@@ -109,18 +101,21 @@ static mt_code plan(searcher *s, mt_err *err)
                                            : mt_bits_count(rows, segment->rows);
     }
     /* Deletes thin rows out as a filter does. */
-    double budget = reach.share * sqrt((double)s->bound->live_rows * (double)s->bound->stored_rows),
+    double budget = reach.share * sqrt((double)s->bound->live.rows * (double)s->bound->stored_rows),
            share_selected = 1;
     double exact = probe->index ? INFINITY : exact_time(&probe->queries, at_most);
     if (reach.share >= 1 || index_time(s, budget) >= exact)
         return MT_OK;
     if (!all_live)
         MT_TRY(select_rows(s, err));
-    if (!all_live && s->selected_rows)
+    if (!all_live && s->ivf.selected.rows)
         budget *= filter_factor(s, share_selected = density(s));
 
     budget = fmax(budget, (double)(SEEN_FOR_EACH_HIT * s->hunt->breadth));
-    if (budget < (double)s->selected_rows && index_time(s, budget / share_selected) < exact)
+    /* Only the blocks that have a selected row are scanned. */
+    if (budget < (double)s->ivf.selected.rows &&
+        index_time(s, budget / share_selected * (1 - pow(1 - share_selected, MT_BLOCK_LANES))) <
+            exact)
         s->ivf.budget = (size_t)budget;
     s->ivf.caution = reach.caution;
     return MT_OK;
@@ -129,13 +124,18 @@ static mt_code plan(searcher *s, mt_err *err)
 static mt_code search_task(void *context, size_t task, size_t lane, mt_err *err)
 {
     const searcher *s = context;
-    const mt_queries *queries = &s->hunt->probe->queries;
+    size_t first = task * s->queries_in_task;
+    mt_queries queries =
+        mt_queries_slice(&s->hunt->probe->queries, first,
+                         MT_MIN(s->queries_in_task, s->hunt->probe->queries.count - first));
     lane_state *state = &s->lanes[lane];
-    for (size_t q = task * QUERIES_IN_TASK;
-         q < MT_MIN((task + 1) * QUERIES_IN_TASK, queries->count); q++) {
-        if (!mt_ivf_scan(&s->ivf, queries, q, &state->scratch))
+    state->scratch.most_placed = s->queries_in_task;
+    if (!mt_ivf_place(&s->ivf, &queries, &state->scratch))
+        return mt_out_of_memory(err);
+    for (size_t q = first; q < first + queries.count; q++) {
+        if (!mt_ivf_scan(&s->ivf, &queries, q - first, &state->scratch))
             return mt_out_of_memory(err);
-        float ceiling = mt_ivf_refine(&s->ivf, queries, q, &state->scratch);
+        float ceiling = mt_ivf_refine(&s->ivf, &queries, q - first, &state->scratch);
         size_t count = state->scratch.leads.size / sizeof(mt_lead);
         s->hunt->bounds[q] = count < s->hunt->breadth ? -INFINITY : fminf(ceiling, FLT_MAX);
         for (const mt_lead *lead = (const mt_lead *)state->scratch.leads.data; count--; lead++) {
@@ -164,8 +164,10 @@ static mt_code search(searcher *s, mt_err *err)
         }
     }
     s->ivf.sketches = sketches;
-    mt_code rc = mt_pool_run(pool, (hunt->probe->queries.count - 1) / QUERIES_IN_TASK + 1,
-                             search_task, s, err);
+    size_t count = hunt->probe->queries.count;
+    s->queries_in_task =
+        MT_MIN((count - 1) / (lanes * TASKS_FOR_EACH_LANE) + 1, (size_t)MOST_QUERIES_IN_TASK);
+    mt_code rc = mt_pool_run(pool, (count - 1) / s->queries_in_task + 1, search_task, s, err);
     for (lane_state *state = s->lanes; state < s->lanes + lanes; state++) {
         if (state->prospects.size)
             mt_buffer_add(&hunt->prospects, state->prospects.data, state->prospects.size);
@@ -186,12 +188,9 @@ mt_code mt_hunt_approximate(mt_hunt *hunt, mt_err *err)
     mt_code rc = MT_OK;
     if (bound && bound->index->metric == probe->queries.metric && can_estimate(&probe->queries)) {
         const mt_vector_index *index = bound->index;
-        searcher s = {hunt,
-                      bound,
-                      {&index->quantiser, &index->lists, index->centroid_codes,
-                       index->centroid_squares, index->centroid_scales, .selected = bound->live,
-                       bound->counts, hunt->breadth},
-                      .selected_rows = bound->live_rows};
+        searcher s = {hunt, bound,
+                      .ivf = {&index->quantiser, &index->lists, &index->centroids,
+                              index->list_terms, .selected = bound->live, hunt->breadth}};
         if (!(rc = plan(&s, err)) && s.ivf.budget)
             rc = search(&s, err);
     }

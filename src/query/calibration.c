@@ -63,7 +63,7 @@ static size_t draw_queries(const calibrator *c, const mt_field *field, float *fl
         uint32_t row = (uint32_t)(mt_random_next(&random) % lists->starts[lists->member_count]);
         size_t member = mt_lists_member_of(lists, row);
         float *vector = floats + count * field->dim;
-        if (mt_bits_get(c->bound->live, row) &&
+        if (mt_list_rows_have(&c->bound->live, lists->slots[row]) &&
             widen(c->probe.selection.version->segments[c->bound->segments[member]], field,
                   row - lists->starts[member], vector))
             out[count++] = (mt_bytes){(const uint8_t *)vector, field->dim * sizeof *vector};
@@ -130,7 +130,7 @@ static mt_code make_batches(calibrator *c, float least, mt_err *err)
     mt_hits neighbours = {0};
     mt_code rc = search(c, &all, least, NEIGHBOURS, &neighbours, err);
     for (size_t q = 0; !rc && q < SAMPLES; q++) {
-        if (!b || b->hidden > c->bound->live_rows / MOST_HIDDEN)
+        if (!b || b->hidden > c->bound->live.rows / MOST_HIDDEN)
             *(b = &c->batches[c->batch_count++]) =
                 (batch){mt_queries_slice(&all.queries, q, 0), .rows = copy_live_rows(c)};
         b->queries.count++;

@@ -21,7 +21,7 @@ typedef struct {
     const struct sifter *sifter;
     const task *task;
     size_t first_query;
-    mt_tagged *ceilings; /* A heap for each query. */
+    float *ceilings; /* A heap for each query. */
     float *worst;
     mt_buffer pile;
     size_t tidy_at; /* A size of it. */
@@ -67,8 +67,8 @@ static bool offer(void *context, size_t query, size_t row, mt_cost_range range)
         return true;
     if (range.floor >= min_cost) {
         mt_heap heap = heap_of(state, query);
-        mt_heap_offer(heap, (mt_tagged){.value = range.ceiling});
-        state->worst[query] = MT_MIN(state->worst[query], heap.items->value);
+        mt_heap_offer(heap, range.ceiling);
+        state->worst[query] = MT_MIN(state->worst[query], *heap.values);
     }
     mt_prospect prospect = {state->task->segment, (uint32_t)(state->task->first + row),
                             (uint32_t)query, range.floor};
@@ -155,8 +155,8 @@ static void merge_lanes(const sifter *s, size_t lanes)
         all = all || !state->sifter ? all : state;
         for (size_t q = 0; state->sifter && q < hunt->probe->queries.count; q++) {
             for (size_t i = 0; state != all && i < hunt->breadth; i++)
-                mt_heap_offer(heap_of(all, q), heap_of(state, q).items[i]);
-            hunt->bounds[q] = MT_MIN(hunt->bounds[q], heap_of(all, q).items->value);
+                mt_heap_offer(heap_of(all, q), heap_of(state, q).values[i]);
+            hunt->bounds[q] = MT_MIN(hunt->bounds[q], *heap_of(all, q).values);
         }
         if (state->pile.size)
             mt_buffer_add(&hunt->prospects, state->pile.data, state->pile.size);

@@ -12,6 +12,7 @@ typedef struct {
     mt_store *data; /* The data directory. */
     mt_pool *pool;
     bool on_demand; /* Loading keeps only what is essential. */
+    bool vectors_in_memory;
 
     /* A load fails if keys, timestamps and visibility do not fit `essential`. Other columns stay
      * in memory while everything together fits `resident`, and are read on demand otherwise, by

@@ -18,7 +18,7 @@ typedef struct {
     mt_members members;
     const mt_vector_index *before; /* If its quantiser is kept. */
     mt_vector_index *index;
-    mt_assigner assigner;
+
     mt_blob *records; /* Of each member. */
     task *tasks;
     size_t task_count;
@@ -74,17 +74,13 @@ static mt_code find_quantiser(builder *b, size_t memory, mt_err *err)
     }
     index->lineage = mt_quantiser_remember(b->cache, &b->members, index->learnt);
     index->quantiser = mt_quantiser_over(index->learnt.data);
-    size_t count = index->quantiser.shape->list_count;
-    index->centroid_codes = MT_NEW(&index->arena, const int8_t *, count);
-    index->centroid_squares = MT_NEW(&index->arena, float, count);
-    index->centroid_scales = MT_NEW(&index->arena, float, count);
-    for (size_t i = 0; !index->arena.failed && i < count; i++) {
-        const mt_sketch_row *row = mt_sketch_at(index->quantiser.centroids, i);
-        index->centroid_codes[i] = row->codes;
-        index->centroid_squares[i] = row->norm * row->norm;
-        index->centroid_scales[i] = row->rounding.scale;
-    }
-    return mt_arena_check(&index->arena, err);
+    index->centroids = mt_assigner_new(index->quantiser.shape, &index->arena);
+    index->list_terms = MT_NEW(&index->arena, float, index->centroids.count);
+    MT_TRY(mt_arena_check(&index->arena, err));
+    mt_assigner_set(&index->centroids, index->quantiser.centroids);
+    for (size_t i = 0; i < index->centroids.count; i++)
+        index->list_terms[i] = index->centroids.squares[i] - index->quantiser.lifts[i];
+    return MT_OK;
 }
 
 static mt_lineage records_lineage(const builder *b, size_t member)
@@ -131,7 +127,7 @@ static mt_code encode_rows(void *context, size_t index, size_t lane, mt_err *err
     mt_sketch sketch = {(uint8_t *)mt_sketch_at(member->sketch->sketch, t.first),
                         member->sketch->sketch.size};
     MT_TRY(mt_encode(
-        &b->index->quantiser, &b->assigner, sketch,
+        &b->index->quantiser, &b->index->centroids, sketch,
         MT_MIN(member->segment->rows - t.first, (size_t)ROWS_IN_TASK),
         b->records[t.member].data + t.first * mt_record_size(b->index->quantiser.shape), err));
     return mt_progress_step(b->progress, 1, err);
@@ -140,10 +136,10 @@ static mt_code encode_rows(void *context, size_t index, size_t lane, mt_err *err
 static mt_code find_records(builder *b, mt_err *err)
 {
     const mt_quantiser *quantiser = &b->index->quantiser;
-    b->assigner = mt_assigner_new(quantiser->shape, &b->arena);
+
     b->tasks = MT_NEW(&b->arena, task, b->members.rows / ROWS_IN_TASK + b->members.count);
     MT_TRY(mt_arena_check(&b->arena, err));
-    mt_assigner_set(&b->assigner, quantiser->centroids);
+
     if (b->before)
         MT_TRY(unpack_records(b, err));
     for (size_t m = 0; m < b->members.count; m++) {
@@ -190,8 +186,8 @@ static mt_code build(builder *b, size_t training_memory, mt_err *err)
         index->lineage.known &= member->column.known;
     }
     MT_TRY(mt_lists_build(index->quantiser.shape, records, count, &index->lists, err));
-    size_t size =
-        mt_lists_memory(index->quantiser.shape, count, b->members.rows) + index->learnt.size;
+    size_t size = mt_lists_memory(index->quantiser.shape, count, b->members.rows) +
+                  index->learnt.size + index->arena.used;
     mt_budget_settle(&index->site->resident, index->charged, size);
     index->charged = size;
     index->site->freed_memory = true;

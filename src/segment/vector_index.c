@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "base/bitset.h"
-
 void mt_vector_index_release(mt_vector_index *index)
 {
     if (!index || atomic_fetch_sub(&index->references, 1) > 1)
@@ -33,9 +31,8 @@ mt_bound_index *mt_vector_index_bind(mt_vector_index *index, const mt_version *v
     *bound = (mt_bound_index){.references = 1, .index = index};
     index->references++;
     bound->segments = MT_NEW(&bound->arena, uint32_t, lists->member_count);
-    bound->live = MT_NEW(&bound->arena, uint64_t, lists->starts[lists->member_count] / 64);
-    bound->counts = MT_NEW(&bound->arena, uint32_t, lists->list_count);
-    if (bound->arena.failed) {
+    const uint64_t **live = MT_NEW(&bound->arena, const uint64_t *, lists->member_count);
+    if (!bound->segments || !live) {
         mt_bound_index_release(bound);
         return NULL;
     }
@@ -46,12 +43,13 @@ mt_bound_index *mt_vector_index_bind(mt_vector_index *index, const mt_version *v
         if (s == version->segment_count || version->segments[s]->id != index->member_ids[m])
             continue;
         const mt_segment *segment = version->segments[bound->segments[m] = s];
-        memcpy(bound->live + lists->starts[m] / 64, segment->live,
-               mt_bits_words(segment->rows) * sizeof *bound->live);
+        live[m] = segment->live;
         bound->stored_rows += segment->rows;
     }
-    bound->live_rows = mt_lists_count(lists, bound->live, bound->counts);
-    return bound;
+    if (mt_lists_select(lists, live, &bound->arena, &bound->live))
+        return bound;
+    mt_bound_index_release(bound);
+    return NULL;
 }
 
 /* With the lock held. */

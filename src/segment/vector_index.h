@@ -16,8 +16,8 @@ typedef struct {
     mt_metric metric;
     mt_blob learnt; /* The quantiser's bytes. */
     mt_quantiser quantiser;
-    const int8_t **centroid_codes;
-    float *centroid_squares, *centroid_scales;
+    mt_assigner centroids;
+    float *list_terms;
     mt_lists lists;
     int64_t *member_ids; /* Of the segments, ascending. */
     mt_lineage lineage;
@@ -35,9 +35,7 @@ typedef struct mt_bound_index {
     mt_arena arena;
     uint32_t *segments;   /* Each member's place in the version, or MT_NO_SEGMENT. */
     uint64_t stored_rows; /* In those that have one. */
-    uint64_t *live;       /* As the lists number rows. */
-    uint32_t *counts;     /* Of the live rows in each list, */
-    size_t live_rows;     /* and in all. */
+    mt_list_rows live;
 } mt_bound_index;
 
 /* Both accept NULL. */

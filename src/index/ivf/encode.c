@@ -79,16 +79,10 @@ VECTORISED static void encode_point(const encoder *e, float *restrict point, siz
 
 static void encode_block(encoder *e, const mt_assigner *assigner, size_t count, uint8_t *records)
 {
-    const mt_kernels *kernels = mt_kernels_usable(0);
     const mt_quantiser_shape *shape = e->quantiser->shape;
     size_t width = shape->width;
     mt_quantiser_project(e->quantiser, e->vectors, count, e->points, e->remainders, e->spare);
-    for (size_t i = 0; i < count; i++) {
-        if (isnan(mt_usable_norm(sqrtf(kernels->squared_norm(e->points + i * width, width)))))
-            e->narrow.roundings[i].scale = 0;
-        else
-            mt_narrow_set(&e->narrow, i, kernels, e->points + i * width, width);
-    }
+    mt_points_narrow(e->points, count, width, &e->narrow);
     mt_assign(assigner, e->narrow, count, e->lists);
     for (size_t i = 0; i < count; i++) {
         mt_record *record = (mt_record *)(records + i * mt_record_size(shape));

@@ -1,37 +1,40 @@
-/* The smallest few of many floats, each with a tag. */
+/* The smallest few of many floats. */
 #pragma once
 
 #include <math.h>
 #include <stddef.h>
-#include <stdint.h>
 
+/* The first value is the largest. */
 typedef struct {
-    float value;
-    uint32_t tag;
-} mt_tagged;
-
-/* The first item is the largest. */
-typedef struct {
-    mt_tagged *items;
+    float *values;
     size_t count;
 } mt_heap;
 
 static inline void mt_heap_clear(mt_heap heap)
 {
     for (size_t i = 0; i < heap.count; i++)
-        heap.items[i] = (mt_tagged){INFINITY, UINT32_MAX};
+        heap.values[i] = INFINITY;
 }
 
-static inline void mt_heap_offer(mt_heap heap, mt_tagged item)
+/* A few are kept in order, which takes no branch that could be mispredicted. NaN is left out. */
+static inline __attribute__((always_inline)) void mt_heap_offer(mt_heap heap, float value)
 {
-    if (!(item.value < heap.items->value))
-        return;
+    enum { FEW = 32 };
+    float *values = heap.values;
     size_t at = 0;
-    for (size_t child; (child = 2 * at + 1) < heap.count; at = child) {
-        child += child + 1 < heap.count && heap.items[child + 1].value > heap.items[child].value;
-        if (heap.items[child].value <= item.value)
-            break;
-        heap.items[at] = heap.items[child];
+    if (heap.count <= FEW) {
+        for (; at + 1 < heap.count; at++) {
+            float lower = value < values[at] ? value : values[at];
+            values[at] = lower > values[at + 1] ? lower : values[at + 1];
+        }
+        values[at] = value < values[at] ? value : values[at];
+    } else if (value < *values) {
+        for (size_t child; (child = 2 * at + 1) < heap.count; at = child) {
+            child += child + 1 < heap.count && values[child + 1] > values[child];
+            if (values[child] <= value)
+                break;
+            values[at] = values[child];
+        }
+        values[at] = value;
     }
-    heap.items[at] = item;
 }

@@ -5,6 +5,7 @@
 
 #include "base/bitset.h"
 #include "base/memory.h"
+#include "base/vectorised.h"
 
 static const uint32_t NO_ROW = UINT32_MAX;
 
@@ -16,8 +17,8 @@ static size_t block_size(const mt_quantiser_shape *shape)
 size_t mt_lists_memory(const mt_quantiser_shape *shape, size_t members, size_t rows)
 {
     size_t blocks = rows / MT_BLOCK_LANES + shape->list_count + 1;
-    return blocks * (block_size(shape) + MT_BLOCK_LANES * sizeof(uint32_t)) +
-           (rows + 64 * members) * sizeof(uint16_t);
+    return blocks * (block_size(shape) + (MT_BLOCK_LANES + 1) * sizeof(uint32_t)) +
+           (rows + 64 * members) * sizeof(uint32_t);
 }
 
 static void place(const mt_lists *lists, const mt_record *record, size_t code_size, size_t slot,
@@ -30,6 +31,7 @@ static void place(const mt_lists *lists, const mt_record *record, size_t code_si
     mt_lists_terms(lists, block)[lane] = record->term;
     mt_lists_terms(lists, block)[MT_BLOCK_LANES + lane] = record->factor;
     lists->rows[slot] = row;
+    lists->slots[row] = (uint32_t)slot;
 }
 
 /* Leaves each list's first slot in `next`. False when memory runs out. */
@@ -62,18 +64,17 @@ static bool fill(mt_lists *lists, const mt_quantiser_shape *shape, const mt_byte
     for (size_t m = 0; m < lists->member_count; m++)
         lists->starts[m + 1] =
             lists->starts[m] + 64 * (uint32_t)mt_bits_words(members[m].size / size);
-    if (!(lists->list_of =
-              mt_alloc_rows(lists->starts[lists->member_count] * sizeof *lists->list_of)))
+    size_t slots_size = lists->starts[lists->member_count] * sizeof *lists->slots;
+    if (!(lists->slots = mt_alloc_rows(slots_size)))
         return false;
+    memset(lists->slots, 0xff, slots_size);
     for (int placing = 0; placing < 2; placing++) {
         if (placing && !make_room(lists, next))
             return false;
         for (size_t m = 0; m < lists->member_count; m++) {
             for (uint32_t i = 0, row = lists->starts[m]; i < members[m].size / size; i++, row++) {
                 const mt_record *record = (const mt_record *)(members[m].data + i * size);
-                if ((lists->list_of[row] =
-                         record->list < lists->list_count ? (uint16_t)record->list : MT_NO_LIST) ==
-                    MT_NO_LIST)
+                if (record->list >= lists->list_count)
                     continue;
                 if (placing)
                     place(lists, record, mt_quantiser_code_size(shape), next[record->list], row);
@@ -102,7 +103,7 @@ void mt_lists_free(mt_lists *lists)
     free(lists->firsts);
     free(lists->blocks);
     free(lists->rows);
-    free(lists->list_of);
+    free(lists->slots);
     *lists = (mt_lists){0};
 }
 
@@ -112,15 +113,18 @@ void mt_lists_unpack(const mt_lists *lists, const mt_quantiser_shape *shape,
     size_t size = mt_record_size(shape), code_size = mt_quantiser_code_size(shape);
     for (size_t m = 0; m < lists->member_count; m++)
         for (size_t i = 0; members[m] && i < rows[m]; i++)
-            ((mt_record *)(members[m] + i * size))->list = lists->list_of[lists->starts[m] + i];
-    for (size_t slot = 0; slot < (size_t)lists->firsts[lists->list_count] * MT_BLOCK_LANES;
-         slot++) {
+            ((mt_record *)(members[m] + i * size))->list = MT_NO_LIST;
+    for (size_t slot = 0, list = 0;
+         slot < (size_t)lists->firsts[lists->list_count] * MT_BLOCK_LANES; slot++) {
         size_t block = slot / MT_BLOCK_LANES, lane = slot % MT_BLOCK_LANES,
                m = mt_lists_member_of(lists, lists->rows[slot]);
         if (lists->rows[slot] == NO_ROW || !members[m])
             continue;
         mt_record *record =
             (mt_record *)(members[m] + (lists->rows[slot] - lists->starts[m]) * size);
+        while (lists->firsts[list + 1] <= block)
+            list++;
+        record->list = (uint32_t)list;
         record->term = mt_lists_terms(lists, block)[lane];
         record->factor = mt_lists_terms(lists, block)[MT_BLOCK_LANES + lane];
         for (size_t i = 0; i < code_size; i++)
@@ -129,18 +133,28 @@ void mt_lists_unpack(const mt_lists *lists, const mt_quantiser_shape *shape,
     }
 }
 
-size_t mt_lists_count(const mt_lists *lists, const uint64_t *selected, uint32_t *counts)
+VECTORISED bool mt_lists_select(const mt_lists *lists, const uint64_t *const *members,
+                                mt_arena *arena, mt_list_rows *out)
 {
-    size_t total = 0;
-    memset(counts, 0, lists->list_count * sizeof *counts);
-    for (size_t word = 0; word < lists->starts[lists->member_count] / 64; word++) {
-        for (uint64_t left = selected[word]; left; left &= left - 1) {
-            uint16_t list = lists->list_of[64 * word + (size_t)__builtin_ctzll(left)];
-            if (list != MT_NO_LIST) {
-                counts[list]++;
-                total++;
+    uint32_t *lanes = MT_NEW(arena, uint32_t, lists->firsts[lists->list_count]);
+    *out = (mt_list_rows){lanes, .counts = MT_NEW(arena, uint32_t, lists->list_count)};
+    if (!lanes || !out->counts)
+        return false;
+    for (size_t m = 0; m < lists->member_count; m++) {
+        const uint32_t *slots = lists->slots + lists->starts[m];
+        for (size_t word = 0; members[m] && word < (lists->starts[m + 1] - lists->starts[m]) / 64;
+             word++) {
+            for (uint64_t left = members[m][word]; left; left &= left - 1) {
+                uint32_t slot = slots[64 * word + (size_t)__builtin_ctzll(left)];
+                if (slot != MT_NO_SLOT)
+                    lanes[slot / MT_BLOCK_LANES] |= 1U << slot % MT_BLOCK_LANES;
             }
         }
     }
-    return total;
+    for (size_t list = 0; list < lists->list_count; list++) {
+        for (size_t b = lists->firsts[list]; b < lists->firsts[list + 1]; b++)
+            out->counts[list] += (uint32_t)__builtin_popcount(lanes[b]);
+        out->rows += out->counts[list];
+    }
+    return true;
 }

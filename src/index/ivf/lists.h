@@ -7,14 +7,16 @@
 
 #include "index/ivf/encode.h"
 
+#define MT_NO_SLOT UINT32_MAX
+
 typedef struct {
     size_t member_count, list_count; /* With the one after the centroids'. */
     size_t block_size;
     uint32_t *starts; /* Of each member's rows, and their end. */
     uint32_t *firsts; /* Each list's first block, and their end. */
     uint8_t *blocks;
-    uint32_t *rows;    /* Of each lane of each block. */
-    uint16_t *list_of; /* Each row's. */
+    uint32_t *rows;  /* Of each lane of each block. */
+    uint32_t *slots; /* Each row's place among those, or MT_NO_SLOT. */
 } mt_lists;
 
 /* At most this much. */
@@ -29,8 +31,21 @@ void mt_lists_free(mt_lists *lists);
 void mt_lists_unpack(const mt_lists *lists, const mt_quantiser_shape *shape,
                      uint8_t *const *members, const size_t *rows);
 
-/* Sets how many of the selected rows each list has. Gives their total. */
-size_t mt_lists_count(const mt_lists *lists, const uint64_t *selected, uint32_t *counts);
+/* Some of the lists' rows. */
+typedef struct {
+    uint32_t *lanes;  /* Of each block, as bits. */
+    uint32_t *counts; /* In each list, */
+    size_t rows;      /* and in all. */
+} mt_list_rows;
+
+/* From a set of rows, or NULL, for each member. False when memory runs out. */
+bool mt_lists_select(const mt_lists *lists, const uint64_t *const *members, mt_arena *arena,
+                     mt_list_rows *out);
+
+static inline bool mt_list_rows_have(const mt_list_rows *rows, uint32_t slot)
+{
+    return slot != MT_NO_SLOT && rows->lanes[slot / MT_BLOCK_LANES] >> slot % MT_BLOCK_LANES & 1;
+}
 
 static inline size_t mt_lists_member_of(const mt_lists *lists, uint32_t row)
 {

@@ -8,10 +8,11 @@
  * two squared norms. */
 #pragma once
 
+#include "index/ivf/order.h"
 #include "index/metric.h"
 #include "index/sketch.h"
 
-enum { MT_MOST_LISTS = 16384, MT_ROTATION_ROUNDS = 4 };
+enum { MT_MOST_LISTS = 1 << MT_LIST_BITS, MT_ROTATION_ROUNDS = 4 };
 
 typedef struct {
     uint32_t dim, metric;

@@ -30,7 +30,7 @@ static void flush(refiner *r)
         const mt_sketch_row *row = mt_sketch_row_of(r->codes[i]);
         float error = MT_MIN(row->rounding.error, LIKELY_STEPS * row->rounding.scale);
         mt_cost_range range = mt_cost_range_of(r->queries, r->query, row, products[i], error);
-        mt_heap_offer(r->ceilings, (mt_tagged){.value = range.ceiling});
+        mt_heap_offer(r->ceilings, range.ceiling);
         r->batch[i]->floor = range.floor;
     }
     r->count = 0;
@@ -71,14 +71,16 @@ float mt_ivf_refine(const mt_ivf *ivf, const mt_queries *queries, size_t query,
     mt_lead *end =
         bring_forward(leads, leads + scratch->leads.size / sizeof *leads, scratch->best_below);
     float lowest = scratch->best_below;
-    for (const mt_lead *lead = leads; lead < end; lead++)
+    for (mt_lead *lead = leads; lead < end; lead++) {
+        lead->row = ivf->lists->rows[lead->row];
         lowest = lead->floor < lowest && lead->floor > -INFINITY ? lead->floor : lowest;
+    }
     mt_heap_clear(r.ceilings);
     for (int stage = 1; stage <= STAGES && done < end; stage++) {
         float reach = stage < STAGES
                           ? lowest + (scratch->best_below - lowest) * (float)stage / STAGES
                           : INFINITY;
-        float found = r.ceilings.items->value * scratch->cost_factor;
+        float found = *r.ceilings.values * scratch->cost_factor;
         for (mt_lead *stop = bring_forward(done, end, MT_MIN(reach, found)); done < stop; done++)
             add(&r, done);
         flush(&r);
@@ -86,6 +88,6 @@ float mt_ivf_refine(const mt_ivf *ivf, const mt_queries *queries, size_t query,
             break;
     }
     scratch->leads.size =
-        (size_t)(bring_forward(leads, done, r.ceilings.items->value) - leads) * sizeof *leads;
-    return r.ceilings.items->value;
+        (size_t)(bring_forward(leads, done, *r.ceilings.values) - leads) * sizeof *leads;
+    return *r.ceilings.values;
 }

@@ -5,39 +5,53 @@
 
 #include <string.h>
 
-#include "base/bitset.h"
 #include "base/vectorised.h"
 
-enum { BUCKETS = 1024, NO_LIST = UINT16_MAX, LINES_AHEAD = 8, TABLE_SIZE = 16, LATE_SHARE = 10 };
+enum { BYTES_AHEAD = 3072, TABLE_SIZE = 16, LATE_SHARE = 10, SMALLEST_WAVE = 24 };
 
 /* The best estimates are those that erred on the low side, so the true costs lie somewhat above. */
 static const float OPTIMISM = 0.35F;
+
+/* A block that is to be scanned, with what its list gives each row. */
+typedef struct {
+    uint32_t block, seen;
+    float base, margin;
+} visit;
 
 typedef struct {
     const mt_ivf *ivf;
     const mt_kernels *kernels;
     mt_ivf_scratch *scratch;
+    const float *point;
+    float squared, wide_scale; /* Of the point. */
     mt_block_query block;
     float shift, table_noise;
     float constant, outside_margin; /* Of every cost. */
     float outside;                  /* The norm of what the point leaves out. */
     uint32_t seen;
+
+    mt_list_order order;
+    size_t wave_size, next;
+    uint16_t wave[MT_LARGEST_WAVE];
+    int32_t products[MT_TILE_ROWS]; /* With the next few centroids. */
 } scanner;
 
 static bool prepare(const mt_ivf *ivf, mt_ivf_scratch *s)
 {
     const mt_quantiser_shape *shape = ivf->quantiser->shape;
     size_t entries = 2 * mt_quantiser_code_size(shape) * TABLE_SIZE;
-    if (!s->heap.items) {
-        s->heap = (mt_heap){MT_NEW(&s->arena, mt_tagged, ivf->limit), ivf->limit};
-        s->vector = MT_NEW(&s->arena, float, shape->dim);
-        s->point = MT_NEW(&s->arena, float, 2 * shape->width);
+    if (!s->heap.values) {
+        s->heap = (mt_heap){MT_NEW(&s->arena, float, ivf->limit), ivf->limit};
+        s->vectors = MT_NEW(&s->arena, float, s->most_placed * shape->dim);
+        s->points = MT_NEW(&s->arena, float, (s->most_placed + 1) * shape->width);
+        s->remainders = MT_NEW(&s->arena, mt_remainder, s->most_placed);
+        s->narrow = mt_narrow_new(s->most_placed, shape->width, &s->arena);
+        s->products = MT_NEW(&s->arena, int32_t, s->most_placed * shape->list_count);
         s->entries = MT_NEW(&s->arena, float, entries);
         s->tables = MT_NEW(&s->arena, uint8_t, entries);
         s->wide = MT_NEW(&s->arena, int16_t, shape->width);
-        s->distances = MT_NEW(&s->arena, float, shape->list_count);
-        s->products = MT_NEW(&s->arena, int32_t, shape->list_count);
-        s->order = MT_NEW(&s->arena, uint16_t, BUCKETS + shape->list_count);
+        s->costs = MT_NEW(&s->arena, float, shape->list_count);
+        s->keys = MT_NEW(&s->arena, int32_t, shape->list_count);
     }
     return !s->arena.failed;
 }
@@ -46,6 +60,7 @@ void mt_ivf_scratch_free(mt_ivf_scratch *scratch)
 {
     mt_arena_release(&scratch->arena);
     mt_buffer_free(&scratch->leads);
+    mt_buffer_free(&scratch->visits);
 }
 
 /* A table has, for each 4-bit code, the product of the point with the levels that it stands for. */
@@ -61,7 +76,7 @@ VECTORISED static void make_tables(scanner *s)
                 ((float)(code >> j * shape->bits & ((1U << shape->bits) - 1)) - levels.middle) *
                 levels.step;
     for (size_t t = 0; t < count; t++) {
-        const float *part = s->scratch->point + t * span;
+        const float *part = s->point + t * span;
         float reach = 0, table[TABLE_SIZE] = {0};
         for (size_t j = 0; j < span; j++) {
             reach += fabsf(part[j]) * levels.middle * levels.step;
@@ -85,159 +100,179 @@ VECTORISED static void make_tables(scanner *s)
     s->table_noise = step * step * (float)count / 12;
 }
 
-/* Chains the lists that have selected rows into buckets by distance, which is all the order needed.
- */
-VECTORISED static void order_lists(const scanner *s)
+/* The order comes from 8-bit codes. Every estimate rests on the distance, so that comes from 16. */
+static float distance_to_next(scanner *s)
 {
-    const mt_ivf *ivf = s->ivf;
-    size_t count = ivf->quantiser->shape->list_count, width = ivf->quantiser->shape->width;
-    float *restrict distances = s->scratch->distances,
-                    squared = s->kernels->squared_norm(s->scratch->point, width), scale = 0;
-    int32_t *restrict places = s->scratch->products;
-    if (!isnan(mt_usable_norm(sqrtf(squared))))
-        scale = 2 * mt_round_wide(s->scratch->point, width, s->scratch->wide).scale;
-    s->kernels->row_dots(ivf->centroid_codes, count, s->scratch->wide, width, places);
-    const float *restrict squares = ivf->centroid_squares, *restrict scales = ivf->centroid_scales,
-                          *restrict lifts = ivf->quantiser->lifts;
-    float low[8], high[8];
-    for (size_t i = 0; i < count; i++)
-        distances[i] = squared + squares[i] - scale * scales[i] * (float)places[i];
-    for (size_t lane = 0; lane < 8; lane++)
-        low[lane] = high[lane] = distances[lane] - lifts[lane];
-    for (size_t i = 0; i < count; i += 8) {
-#pragma GCC unroll 1
-        for (size_t lane = 0; lane < 8; lane++) {
-            float cost = distances[i + lane] - lifts[i + lane];
-            low[lane] = MT_MIN(cost, low[lane]);
-            high[lane] = MT_MAX(cost, high[lane]);
-        }
+    mt_sketch centroids = s->ivf->quantiser->centroids;
+    if (s->next % MT_TILE_ROWS == 0) {
+        const int8_t *codes[MT_TILE_ROWS];
+        for (size_t i = 0; i < MT_TILE_ROWS; i++)
+            codes[i] =
+                mt_sketch_at(centroids, s->wave[MT_MIN(s->next + i, s->wave_size - 1)])->codes;
+        s->kernels->row_dots(codes, MT_TILE_ROWS, s->scratch->wide, centroids.size, s->products);
     }
-    for (size_t lane = 1; lane < 8; lane++) {
-        low[0] = MT_MIN(low[0], low[lane]);
-        high[0] = MT_MAX(high[0], high[lane]);
-    }
-    /* By the square root, so that a few far lists do not crowd the near ones into one bucket. */
-    float least = low[0],
-          per_cost = high[0] - least > 1e-30F
-                         ? (float)((BUCKETS - 1) * (BUCKETS - 1)) / (high[0] - least)
-                         : 0;
-    for (size_t i = 0; i < count; i++)
-        places[i] =
-            (int32_t)sqrtf(fabsf(distances[i] - lifts[i] - least) * per_cost) & (BUCKETS - 1);
-    uint16_t *heads = memset(s->scratch->order, 0xff, BUCKETS * sizeof *heads),
-             *next = heads + BUCKETS;
-    for (size_t list = 0; list < count; list++) {
-        if (ivf->counts[list]) {
-            next[list] = heads[places[list]];
-            heads[places[list]] = (uint16_t)list;
-        }
-    }
+    size_t list = s->wave[s->next];
+    float distance = s->squared + s->ivf->centroids->squares[list] -
+                     2 * s->wide_scale * s->ivf->centroids->scales[list] *
+                         (float)s->products[s->next % MT_TILE_ROWS];
+    return distance > 0 ? distance : 0;
 }
 
-static size_t next_list(const uint16_t *order, size_t list, size_t *bucket)
+/* Notes the blocks of the next lists, until the budget is spent. False if there are no more. */
+static bool plan_visits(scanner *s, size_t budget)
 {
-    list = list == NO_LIST ? NO_LIST : order[BUCKETS + list];
-    while (list == NO_LIST && *bucket < BUCKETS)
-        list = order[(*bucket)++];
-    return list;
+    const mt_list_rows *selected = &s->ivf->selected;
+    const uint32_t *firsts = s->ivf->lists->firsts;
+    mt_buffer *visits = &s->scratch->visits;
+    float noise = mt_quantiser_levels(s->ivf->quantiser->shape).noise;
+    for (visits->size = 0; s->seen < budget; s->next++) {
+        if (s->next == s->wave_size) {
+            s->next = 0;
+            if (!(s->wave_size = mt_list_order_next(&s->order, s->wave)))
+                break;
+        }
+        size_t list = s->wave[s->next];
+        float distance = distance_to_next(s);
+        visit v = {firsts[list], s->seen, distance + s->constant - s->outside_margin,
+                   s->ivf->caution * sqrtf(noise * noise * distance + s->table_noise)};
+        visit *next = mt_buffer_extend(visits, (firsts[list + 1] - v.block) * sizeof v);
+        if (!next)
+            return false;
+        for (; v.block < firsts[list + 1]; v.block++) {
+            *next = v;
+            next += selected->lanes[v.block] != 0;
+        }
+        visits->size = (size_t)((uint8_t *)next - visits->data);
+        s->seen += selected->counts[list];
+    }
+    return visits->size;
 }
 
-static void scan_list(scanner *s, size_t list)
+/* Lists are short and far apart, so the processor cannot guess which blocks come next. */
+VECTORISED static void scan_visits(scanner *s)
 {
     const mt_lists *lists = s->ivf->lists;
     mt_heap heap = s->scratch->heap;
-    float distance = fmaxf(s->scratch->distances[list], 0),
-          noise = mt_quantiser_levels(s->ivf->quantiser->shape).noise;
-    float margin = s->ivf->caution * sqrtf(noise * noise * distance + s->table_noise);
-    float base = distance + s->constant - s->outside_margin, floors[MT_BLOCK_LANES];
-    s->block.shift = s->shift + margin;
-    for (size_t b = lists->firsts[list]; b < lists->firsts[list + 1]; b++) {
-        const uint8_t *block = lists->blocks + b * lists->block_size;
-        const float *factors = mt_lists_terms(lists, b) + MT_BLOCK_LANES;
-        for (uint32_t left =
-                 s->kernels->sift_block(block, &s->block, heap.items->value - base, floors);
-             left; left &= left - 1) {
-            size_t lane = (size_t)__builtin_ctz(left);
-            mt_lead lead = {lists->rows[b * MT_BLOCK_LANES + lane], floors[lane] + base};
-            if (!mt_bits_get(s->ivf->selected, lead.row))
-                continue;
-            mt_heap_offer(heap, (mt_tagged){lead.floor + (1 + OPTIMISM) * (factors[lane] * margin +
-                                                                           s->outside_margin),
-                                            s->seen});
-            mt_buffer_add(&s->scratch->leads, &lead, sizeof lead);
+    const visit *visits = (const visit *)s->scratch->visits.data;
+    size_t count = s->scratch->visits.size / sizeof *visits, size = lists->block_size, fetched = 0,
+           ahead = BYTES_AHEAD / size + 1;
+    float floors[MT_BLOCK_LANES];
+    for (size_t i = 0; i < count; i++) {
+        for (; fetched < MT_MIN(i + 1 + ahead, count); fetched++)
+#pragma GCC unroll 4
+            for (size_t at = 0; at < size; at += 64)
+                __builtin_prefetch(lists->blocks + visits[fetched].block * size + at);
+        visit v = visits[i];
+        s->block.shift = s->shift + v.margin;
+        uint32_t left = s->kernels->sift_block(lists->blocks + v.block * size, &s->block,
+                                               *heap.values - v.base, floors) &
+                        s->ivf->selected.lanes[v.block];
+        mt_lead *lead = left ? mt_buffer_extend(&s->scratch->leads,
+                                                (size_t)__builtin_popcount(left) * sizeof *lead)
+                             : NULL;
+        const float *factors = mt_lists_terms(lists, v.block) + MT_BLOCK_LANES;
+        for (; lead && left; left &= left - 1, lead++) {
+            uint32_t lane = (uint32_t)__builtin_ctz(left);
+            float floor = floors[lane] + v.base,
+                  ceiling = floor + (1 + OPTIMISM) * (factors[lane] * v.margin + s->outside_margin);
+            *lead = (mt_lead){v.block * MT_BLOCK_LANES + lane, floor, ceiling, v.seen};
+            mt_heap_offer(heap, ceiling);
         }
     }
-    s->seen += s->ivf->counts[list];
 }
 
 static bool best_came_late(const scanner *s)
 {
+    const mt_lead *leads = (const mt_lead *)s->scratch->leads.data;
+    float worst = *s->scratch->heap.values;
     size_t late = 0;
-    for (size_t i = 0; i < s->ivf->limit; i++)
-        late += s->scratch->heap.items[i].tag > s->seen / 2;
-    return late * LATE_SHARE > s->ivf->limit;
+    for (size_t i = s->scratch->leads.size / sizeof *leads; i && leads[i - 1].seen > s->seen / 2;
+         i--)
+        late += leads[i - 1].ceiling <= worst;
+    return worst == INFINITY || late * LATE_SHARE > s->ivf->limit;
 }
 
 static void add_strays(const scanner *s)
 {
     const mt_lists *lists = s->ivf->lists;
     size_t list = lists->list_count - 1;
-    for (size_t b = lists->firsts[list]; s->ivf->counts[list] && b < lists->firsts[list + 1]; b++) {
+    for (uint32_t b = lists->firsts[list];
+         s->ivf->selected.counts[list] && b < lists->firsts[list + 1]; b++) {
         const float *terms = mt_lists_terms(lists, b), *factors = terms + MT_BLOCK_LANES;
-        for (size_t lane = 0; lane < MT_BLOCK_LANES; lane++) {
-            mt_lead lead = {lists->rows[b * MT_BLOCK_LANES + lane],
-                            s->constant + terms[lane] - 2 * factors[lane] * s->outside};
-            if (lead.floor < s->scratch->heap.items->value &&
-                mt_bits_get(s->ivf->selected, lead.row))
+        for (uint32_t left = s->ivf->selected.lanes[b]; left; left &= left - 1) {
+            uint32_t lane = (uint32_t)__builtin_ctz(left);
+            mt_lead lead = {b * MT_BLOCK_LANES + lane,
+                            .floor = s->constant + terms[lane] - 2 * factors[lane] * s->outside};
+            if (lead.floor < *s->scratch->heap.values)
                 mt_buffer_add(&s->scratch->leads, &lead, sizeof lead);
         }
     }
 }
 
 /* A product ranks rows alike at any scale of the query, so it is brought to that of the rows. */
-static void place_query(scanner *s, const mt_queries *queries, size_t query)
+static float scale_of(const mt_ivf *ivf, const mt_queries *queries, size_t query)
 {
-    const mt_quantiser_shape *shape = s->ivf->quantiser->shape;
-    float scale = shape->metric == MT_IP ? shape->typical_norm / (float)queries->norms[query] : 1;
-    for (size_t k = 0; k < shape->dim; k++)
-        s->scratch->vector[k] = queries->floats[query * shape->dim + k] * scale;
-    mt_remainder remainder;
-    mt_quantiser_project(s->ivf->quantiser, s->scratch->vector, 1, s->scratch->point, &remainder,
-                         s->scratch->point + shape->width);
+    const mt_quantiser_shape *shape = ivf->quantiser->shape;
+    return shape->metric == MT_IP ? shape->typical_norm / (float)queries->norms[query] : 1;
+}
+
+VECTORISED bool mt_ivf_place(const mt_ivf *ivf, const mt_queries *queries, mt_ivf_scratch *scratch)
+{
+    if (!prepare(ivf, scratch))
+        return false;
+    size_t dim = queries->field->dim, width = ivf->quantiser->shape->width,
+           count = scratch->placed = queries->count;
+    for (size_t q = 0; q < count; q++) {
+        float scale = scale_of(ivf, queries, q);
+        for (size_t k = q * dim; k < (q + 1) * dim; k++)
+            scratch->vectors[k] = queries->floats[k] * scale;
+    }
+    mt_quantiser_project(ivf->quantiser, scratch->vectors, count, scratch->points,
+                         scratch->remainders, scratch->points + count * width);
+    mt_points_narrow(scratch->points, count, width, &scratch->narrow);
+    mt_assigner_multiply(ivf->centroids, scratch->narrow, count, scratch->products);
+    return true;
+}
+
+static void begin(scanner *s, const mt_queries *queries, size_t query)
+{
+    const mt_ivf *ivf = s->ivf;
+    const mt_quantiser_shape *shape = ivf->quantiser->shape;
+    mt_ivf_scratch *scratch = s->scratch;
+    mt_remainder remainder = scratch->remainders[query];
+    s->point = scratch->points + query * shape->width;
+    s->squared = s->kernels->squared_norm(s->point, shape->width);
+    if (scratch->narrow.roundings[query].scale)
+        s->wide_scale = mt_round_wide(s->point, shape->width, scratch->wide).scale;
     s->constant = remainder.outside - remainder.squared_norm;
     s->outside = sqrtf(remainder.outside);
-    s->outside_margin = 2 * s->ivf->caution * s->outside *
-                        sqrtf(shape->outside / (float)(shape->dim - shape->rank));
-    s->scratch->cost_factor = shape->metric == MT_L2 ? 1 : 2 * scale;
+    s->outside_margin =
+        2 * ivf->caution * s->outside * sqrtf(shape->outside / (float)(shape->dim - shape->rank));
+    scratch->cost_factor = shape->metric == MT_L2 ? 1 : 2 * scale_of(ivf, queries, query);
+
+    size_t lists = 3 * ivf->budget * shape->list_count / (2 * ivf->selected.rows);
+    s->order = (mt_list_order){
+        scratch->keys, shape->list_count,
+        .wave_size = MT_MIN(MT_MAX(lists, (size_t)SMALLEST_WAVE), (size_t)MT_LARGEST_WAVE)};
+    float least = mt_assigner_costs(ivf->centroids, scratch->narrow, scratch->placed,
+                                    scratch->products, query, ivf->list_terms, scratch->costs);
+    mt_list_order_begin(&s->order, scratch->costs, least, ivf->selected.counts);
 }
 
 bool mt_ivf_scan(const mt_ivf *ivf, const mt_queries *queries, size_t query,
                  mt_ivf_scratch *scratch)
 {
-    if (!prepare(ivf, scratch))
-        return false;
     scanner s = {ivf, queries->kernels, .scratch = scratch};
     scratch->leads.size = 0;
     mt_heap_clear(scratch->heap);
-    place_query(&s, queries, query);
+    begin(&s, queries, query);
     make_tables(&s);
-    order_lists(&s);
-    size_t bucket = 0, budget = ivf->budget;
-    for (size_t list = next_list(scratch->order, NO_LIST, &bucket), next; list != NO_LIST;
-         list = next) {
-        if ((next = next_list(scratch->order, list, &bucket)) != NO_LIST) {
-            __builtin_prefetch(ivf->lists->rows +
-                               (size_t)ivf->lists->firsts[next] * MT_BLOCK_LANES);
-            for (size_t line = 0; line < LINES_AHEAD; line++)
-                __builtin_prefetch(ivf->lists->blocks +
-                                   ivf->lists->firsts[next] * ivf->lists->block_size + 64 * line);
-        }
-        scan_list(&s, list);
-        if (s.seen >= budget && !best_came_late(&s))
+    for (size_t budget = ivf->budget; plan_visits(&s, budget); budget = s.seen + s.seen / 4 + 1) {
+        scan_visits(&s);
+        if (!best_came_late(&s))
             break;
-        budget = s.seen >= budget ? s.seen + s.seen / 4 : budget;
     }
     add_strays(&s);
-    scratch->best_below = scratch->heap.items->value;
-    return !scratch->leads.failed;
+    scratch->best_below = *scratch->heap.values;
+    return !scratch->leads.failed && !scratch->visits.failed;
 }
