@@ -41,18 +41,24 @@ static inline void mt_row_terms_set(const mt_queries *queries, const float *rest
         out->weight[i] = 1 / norms[i];
 }
 
+/* The worst cost of interest, less the query's term. */
+static inline float mt_sift_limit(const mt_queries *queries, size_t query, float worst)
+{
+    float norm = mt_usable_norm(queries->norms[query]), slack = mt_slack(queries);
+    return queries->metric == MT_L2       ? worst - (1 - 2 * slack) * norm * norm
+           : queries->metric == MT_COSINE ? (worst + slack) * norm
+                                          : worst;
+}
+
 /* The rows of a panel whose floor is not above `worst`. */
 static inline __attribute__((always_inline)) uint64_t mt_sift(const mt_queries *queries,
                                                               size_t query, float worst,
                                                               const mt_row_terms *terms,
                                                               const float *dots)
 {
-    mt_metric metric = queries->metric;
-    float norm = mt_usable_norm(queries->norms[query]), slack = mt_slack(queries);
-    float factor = metric == MT_IP ? -slack * norm : 1;
-    float limit = metric == MT_L2       ? worst - (1 - 2 * slack) * norm * norm
-                  : metric == MT_COSINE ? (worst + slack) * norm
-                                        : worst;
+    float factor =
+        queries->metric == MT_IP ? -mt_slack(queries) * mt_usable_norm(queries->norms[query]) : 1;
+    float limit = mt_sift_limit(queries, query, worst);
     int32_t out[MT_PANEL_ROWS], all_out = 1;
     for (size_t i = 0; i < MT_PANEL_ROWS; i++)
         all_out &= out[i] = terms->base[i] * factor - dots[i] * terms->weight[i] > limit;

@@ -54,14 +54,29 @@ static void panel_dots(const uint8_t *panel, mt_narrow_codes queries, int32_t *o
 }
 
 static void row_dots(const int8_t *const *rows, size_t count, const int16_t *query, size_t size,
-                     int32_t *out)
+                     size_t ahead, int32_t *out)
 {
+    (void)ahead;
     for (size_t r = 0; r < count; r++) {
         int32_t sum = 0;
         for (size_t i = 0; i < size; i++)
             sum += rows[r][i] * query[i];
         out[r] = sum;
     }
+}
+
+static uint64_t sift_panel(const int32_t *products, const mt_panel_terms *rows,
+                           const mt_panel_query *query)
+{
+    uint64_t left = 0;
+    for (size_t i = 0; i < MT_PANEL_ROWS; i++) {
+        float floor =
+            rows->bases[i] - (float)(products[i] - query->offset) * rows->scales[i] * query->scale;
+        for (size_t d = 0; d < MT_DOUBTS; d++)
+            floor -= rows->doubts[d][i] * query->doubts[d];
+        left |= (uint64_t) !(floor > query->limit) << i;
+    }
+    return left;
 }
 
 static uint32_t sift_block(const uint8_t *block, const mt_block_query *query, float limit,
@@ -83,7 +98,7 @@ static uint32_t sift_block(const uint8_t *block, const mt_block_query *query, fl
 }
 
 const mt_kernels mt_kernels_scalar = {"scalar", dots,     squared_norm, panel_dots, INT8_MAX,
-                                      0,        row_dots, sift_block,   count_bits};
+                                      0,        row_dots, sift_panel,   sift_block, count_bits};
 
 const mt_kernels *mt_kernels_usable(size_t rank)
 {

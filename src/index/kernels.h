@@ -34,6 +34,20 @@ typedef struct {
     float scale, shift;
 } mt_block_query;
 
+/* A floor under a row's cost is its base, less the product of its codes with the query's times both
+ * scales, less each of its doubts times the query's. */
+enum { MT_DOUBTS = 3 };
+
+typedef struct {
+    _Alignas(64) float bases[MT_PANEL_ROWS], scales[MT_PANEL_ROWS],
+        doubts[MT_DOUBTS][MT_PANEL_ROWS];
+} mt_panel_terms;
+
+typedef struct {
+    int32_t offset; /* Of every product. */
+    float scale, doubts[MT_DOUBTS], limit;
+} mt_panel_query;
+
 /* Where a row's byte lies among the lanes. */
 static inline size_t mt_block_lane(size_t row)
 {
@@ -53,9 +67,13 @@ typedef struct {
      * each half of a start add up to no more than that. */
     int range, run_limit;
     /* The products of rows of `size` codes with one query. The count is a multiple of MT_TILE_ROWS.
+     * What lies `ahead` bytes after each may be prefetched.
      */
     void (*row_dots)(const int8_t *const *rows, size_t count, const int16_t *query, size_t size,
-                     int32_t *out);
+                     size_t ahead, int32_t *out);
+    /* A bit for each row whose floor is NaN or not above the limit. */
+    uint64_t (*sift_panel)(const int32_t *products, const mt_panel_terms *rows,
+                           const mt_panel_query *query);
     /* Sets each row's floor, and gives a bit for those below the limit. Sums must fit 16 bits. */
     uint32_t (*sift_block)(const uint8_t *block, const mt_block_query *query, float limit,
                            float *floors);
@@ -75,7 +93,9 @@ enum { MT_SHORT_RUN_LIMIT = INT16_MAX / INT8_MAX };
 
 /* Memory bounds these, so AVX-512 shares them. */
 void mt_row_dots_avx2(const int8_t *const *rows, size_t count, const int16_t *query, size_t size,
-                      int32_t *out);
+                      size_t ahead, int32_t *out);
+uint64_t mt_sift_panel_avx2(const int32_t *products, const mt_panel_terms *rows,
+                            const mt_panel_query *query);
 uint32_t mt_sift_block_avx2(const uint8_t *block, const mt_block_query *query, float limit,
                             float *floors);
 void mt_count_bits_avx2(const uint8_t *rows, uint64_t selected, const uint8_t *query, size_t size,

@@ -82,23 +82,46 @@ INLINE __m256i wide_products(const int8_t *row, const int16_t *query)
 }
 
 TARGET void mt_row_dots_avx2(const int8_t *const *rows, size_t count, const int16_t *query,
-                             size_t size, int32_t *out)
+                             size_t size, size_t ahead, int32_t *out)
 {
     for (size_t first = 0; first < count; first += MT_TILE_ROWS) {
         __m256i sums[MT_TILE_ROWS];
         UNROLLED (r, MT_TILE_ROWS) {
             const int8_t *row = rows[first + r];
             sums[r] = _mm256_setzero_si256();
-            for (size_t i = 0; i < size; i += MT_CODE_RUN)
+            for (size_t i = 0; i < size; i += MT_CODE_RUN) {
+                __builtin_prefetch(row + i + ahead);
                 sums[r] = _mm256_add_epi32(
                     sums[r], _mm256_add_epi32(wide_products(row + i, query + i),
                                               wide_products(row + i + 16, query + i + 16)));
+            }
         }
         __m256i all = _mm256_hadd_epi32(_mm256_hadd_epi32(sums[0], sums[1]),
                                         _mm256_hadd_epi32(sums[2], sums[3]));
         _mm_storeu_si128((__m128i *)(out + first), _mm_add_epi32(_mm256_castsi256_si128(all),
                                                                  _mm256_extracti128_si256(all, 1)));
     }
+}
+
+TARGET uint64_t mt_sift_panel_avx2(const int32_t *products, const mt_panel_terms *rows,
+                                   const mt_panel_query *query)
+{
+    uint64_t left = 0;
+    UNROLLED (v, PANEL_VECTORS) {
+        size_t at = v * LANES;
+        vector product = _mm256_cvtepi32_ps(
+            _mm256_sub_epi32(_mm256_loadu_si256((const __m256i *)(products + at)),
+                             _mm256_set1_epi32(query->offset)));
+        vector floor = _mm256_fnmadd_ps(product * load(rows->scales + at),
+                                        _mm256_set1_ps(query->scale), load(rows->bases + at));
+        UNROLLED (d, MT_DOUBTS)
+            floor = _mm256_fnmadd_ps(load(rows->doubts[d] + at), _mm256_set1_ps(query->doubts[d]),
+                                     floor);
+        left |= (uint64_t)_mm256_movemask_ps(
+                    _mm256_cmp_ps(floor, _mm256_set1_ps(query->limit), _CMP_NGT_UQ))
+                << at;
+    }
+    return left;
 }
 
 INLINE __m256i look_up(const uint8_t *table, __m256i codes)
@@ -176,6 +199,7 @@ const mt_kernels mt_kernels_avx2 = {"AVX2",
                                     64,
                                     MT_SHORT_RUN_LIMIT,
                                     mt_row_dots_avx2,
+                                    mt_sift_panel_avx2,
                                     mt_sift_block_avx2,
                                     mt_count_bits_avx2};
 #endif

@@ -59,8 +59,10 @@ TARGET static void panel_dots(const uint8_t *panel, mt_narrow_codes queries, int
                            queries.size / MT_CODE_GROUP, out + q * MT_PANEL_ROWS);
 }
 
-const mt_kernels mt_kernels_avx512 = {"AVX-512",         dots, squared_norm,     panel_dots,
-                                      INT8_MAX,          0,    mt_row_dots_avx2, mt_sift_block_avx2,
-                                      mt_count_bits_avx2};
+const mt_kernels mt_kernels_avx512 = {"AVX-512",          dots,
+                                      squared_norm,       panel_dots,
+                                      INT8_MAX,           0,
+                                      mt_row_dots_avx2,   mt_sift_panel_avx2,
+                                      mt_sift_block_avx2, mt_count_bits_avx2};
 
 #endif

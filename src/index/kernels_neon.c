@@ -76,11 +76,12 @@ static void panel_dots(const uint8_t *panel, mt_narrow_codes queries, int32_t *o
 }
 
 static void row_dots(const int8_t *const *rows, size_t count, const int16_t *query, size_t size,
-                     int32_t *out)
+                     size_t ahead, int32_t *out)
 {
     for (size_t r = 0; r < count; r++) {
         int32x4_t sums[4] = {0};
         for (size_t i = 0; i < size; i += 16) {
+            __builtin_prefetch(rows[r] + i + ahead);
             UNROLLED (half, 2) {
                 int16x8_t row = vmovl_s8(vld1_s8(rows[r] + i + 8 * half)),
                           wide = vld1q_s16(query + i + 8 * half);
@@ -90,6 +91,26 @@ static void row_dots(const int8_t *const *rows, size_t count, const int16_t *que
         }
         out[r] = vaddvq_s32(vaddq_s32(vaddq_s32(sums[0], sums[1]), vaddq_s32(sums[2], sums[3])));
     }
+}
+
+static uint64_t sift_panel(const int32_t *products, const mt_panel_terms *rows,
+                           const mt_panel_query *query)
+{
+    uint64_t out = 0;
+    for (size_t at = 0; at < MT_PANEL_ROWS; at += ROWS_IN_VECTOR) {
+        float32x4_t product =
+            vcvtq_f32_s32(vsubq_s32(vld1q_s32(products + at), vdupq_n_s32(query->offset)));
+        float32x4_t floor =
+            vfmsq_f32(vld1q_f32(rows->bases + at), vmulq_f32(product, vld1q_f32(rows->scales + at)),
+                      vdupq_n_f32(query->scale));
+        UNROLLED (d, MT_DOUBTS)
+            floor =
+                vfmsq_f32(floor, vld1q_f32(rows->doubts[d] + at), vdupq_n_f32(query->doubts[d]));
+        out |= (uint64_t)vaddvq_u32(
+                   vandq_u32(vcgtq_f32(floor, vdupq_n_f32(query->limit)), (uint32x4_t){1, 2, 4, 8}))
+               << at;
+    }
+    return ~out;
 }
 
 static uint32_t sift_block(const uint8_t *block, const mt_block_query *query, float limit,
@@ -140,7 +161,7 @@ static void count_bits(const uint8_t *rows, uint64_t selected, const uint8_t *qu
     }
 }
 
-const mt_kernels mt_kernels_neon = {"NEON",     dots,       squared_norm,
-                                    panel_dots, INT8_MAX,   MT_SHORT_RUN_LIMIT,
-                                    row_dots,   sift_block, count_bits};
+const mt_kernels mt_kernels_neon = {
+    "NEON",   dots,       squared_norm, panel_dots, INT8_MAX, MT_SHORT_RUN_LIMIT,
+    row_dots, sift_panel, sift_block,   count_bits};
 #endif

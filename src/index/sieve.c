@@ -1,5 +1,6 @@
 /* Rows are multiplied with a query's 16-bit codes, which lose next to nothing. Many queries go
- * through their 8-bit codes first, which is several times faster and rules out nearly as much. */
+ * through the 8-bit codes of their heads first, which is several times faster and rules out most.
+ */
 #include "index/sieve.h"
 
 #include <math.h>
@@ -7,50 +8,53 @@
 #include "base/bitset.h"
 #include "base/vectorised.h"
 
+enum { QUERIES_AT_ONCE = 30, BYTES_AHEAD = 4096, CACHE_LINE = 64 };
+enum { ERROR, NORM, TAIL }; /* A row's doubts. */
+
 #define INLINED static inline __attribute__((always_inline))
 
 typedef struct {
     const mt_queries *queries;
-    mt_narrow narrow;
-    uint8_t *panel;
+    const mt_heads *heads;
+    mt_sieve_room *room;
     const mt_sieve_sink *sink;
     size_t size;
 
     /* Rows are gathered, so that hidden ones cost nothing. */
     size_t gathered, numbers[MT_PANEL_ROWS];
     const int8_t *codes[MT_PANEL_ROWS];
-    float norms[MT_PANEL_ROWS], scales[MT_PANEL_ROWS], errors[MT_PANEL_ROWS];
-    mt_row_terms terms;
+    mt_panel_terms terms;
+
+    const uint8_t *ahead, *ahead_end; /* The rows that come next, if they lie close together. */
 } sieve;
 
-mt_narrow mt_sieve_prepare(const mt_queries *queries, mt_arena *arena)
+/* Keeps memory busy while the processor works on what it has. */
+INLINED void fetch_ahead(sieve *s, size_t bytes)
 {
-    size_t dim = queries->field->dim;
-    if (!queries->wide || queries->count < MT_FEWEST_NARROW_QUERIES)
-        return (mt_narrow){0};
-    mt_narrow narrow = mt_narrow_new(queries->count, dim, arena);
-    for (size_t q = 0; !arena->failed && q < queries->count; q++)
-        if (!isnan(mt_usable_norm(queries->norms[q])))
-            mt_narrow_set(&narrow, q, queries->kernels, queries->floats + q * dim, dim);
-    return narrow;
+    bytes = MT_MIN(bytes, (size_t)(s->ahead_end - s->ahead));
+    for (size_t at = 0; at < bytes; at += CACHE_LINE)
+        __builtin_prefetch(s->ahead + at, 0, 2);
+    s->ahead += bytes;
 }
 
 INLINED uint64_t sift(const sieve *s, size_t query, const int32_t *products, int32_t offset,
-                      mt_rounding rounding)
+                      mt_rounding rounding, float tail)
 {
     mt_spread spread = mt_spread_of(s->queries, query, rounding);
-    float ceilings[MT_PANEL_ROWS];
-    for (size_t i = 0; i < MT_PANEL_ROWS; i++)
-        ceilings[i] = (float)(products[i] - offset) * s->scales[i] * rounding.scale +
-                      spread.reach * s->errors[i] + spread.doubt * s->norms[i];
-    return mt_sift(s->queries, query, s->sink->worst[query], &s->terms, ceilings) &
+    mt_panel_query terms = {offset,
+                            rounding.scale,
+                            {[ERROR] = spread.reach,
+                             [NORM] = spread.doubt + mt_slack(s->queries) * spread.reach,
+                             [TAIL] = tail},
+                            mt_sift_limit(s->queries, query, s->sink->worst[query])};
+    return s->queries->kernels->sift_panel(products, &s->terms, &terms) &
            UINT64_MAX >> (64 - s->gathered);
 }
 
 INLINED bool offer(const sieve *s, size_t query, size_t place, int32_t product)
 {
-    mt_cost_range range = mt_cost_range_of(s->queries, query, mt_sketch_row_of(s->codes[place]),
-                                           product, s->errors[place]);
+    const mt_sketch_row *row = mt_sketch_row_of(s->codes[place]);
+    mt_cost_range range = mt_cost_range_of(s->queries, query, row, product, row->rounding.error);
     return range.floor > s->sink->worst[query] ||
            s->sink->offer(s->sink->context, query, s->numbers[place], range);
 }
@@ -64,7 +68,7 @@ INLINED bool offer_after_narrow(const sieve *s, size_t query, uint64_t left)
         rows[count++] = s->codes[i];
     for (; count % MT_TILE_ROWS; count++)
         rows[count] = rows[0];
-    s->queries->kernels->row_dots(rows, count, s->queries->wide + query * s->size, s->size,
+    s->queries->kernels->row_dots(rows, count, s->queries->wide + query * s->size, s->size, 0,
                                   products);
     MT_EACH_BIT (i, &left, MT_PANEL_ROWS)
         if (!offer(s, query, i, products[next++]))
@@ -72,15 +76,31 @@ INLINED bool offer_after_narrow(const sieve *s, size_t query, uint64_t left)
     return true;
 }
 
-INLINED void read_headers(sieve *s)
+/* A tail's norm is that of its codes. What rounding changed in it is part of the row's error. */
+INLINED void read_rows(sieve *s, size_t head)
 {
+    mt_panel_terms *terms = &s->terms;
+    int32_t squares[MT_PANEL_ROWS];
     for (size_t i = 0; i < MT_PANEL_ROWS; i++) {
         const mt_sketch_row *row = mt_sketch_row_of(s->codes[i]);
-        s->norms[i] = row->norm;
-        s->scales[i] = row->rounding.scale;
-        s->errors[i] = row->rounding.error;
+        terms->scales[i] = row->rounding.scale;
+        terms->doubts[ERROR][i] = row->rounding.error;
+        terms->doubts[NORM][i] = row->norm;
+        int32_t sum = 0;
+        for (size_t k = head; k < s->size; k++)
+            sum += row->codes[k] * row->codes[k];
+        squares[i] = sum;
     }
-    mt_row_terms_set(s->queries, s->norms, &s->terms);
+    mt_row_terms metric;
+    mt_row_terms_set(s->queries, terms->doubts[NORM], &metric);
+    float squared = s->queries->metric == MT_L2;
+    for (size_t i = 0; i < MT_PANEL_ROWS; i++) {
+        terms->bases[i] = metric.base[i] * squared;
+        terms->scales[i] *= metric.weight[i];
+        terms->doubts[ERROR][i] *= metric.weight[i];
+        terms->doubts[NORM][i] *= metric.weight[i];
+        terms->doubts[TAIL][i] = sqrtf((float)squares[i]) * terms->scales[i];
+    }
 }
 
 INLINED uint64_t without_nulls(const sieve *s, uint64_t left)
@@ -92,17 +112,28 @@ INLINED uint64_t without_nulls(const sieve *s, uint64_t left)
 
 VECTORISED static bool sift_by_panel(sieve *s)
 {
-    int32_t products[MT_QUERY_BLOCK * MT_PANEL_ROWS];
-    mt_panel_fill(s->codes, s->size, s->panel);
-    s->queries->kernels->panel_dots(s->panel, mt_narrow_first(s->narrow, s->queries->count),
-                                    products);
-    read_headers(s);
-    for (size_t q = 0; q < s->queries->count; q++) {
-        uint64_t left = sift(s, q, products + q * MT_PANEL_ROWS, mt_narrow_offset(s->narrow, q),
-                             s->narrow.roundings[q]);
+    _Alignas(CACHE_LINE) int32_t products[QUERIES_AT_ONCE * MT_PANEL_ROWS];
+    mt_head head = s->heads->items[s->room->choice.head];
+    size_t count = s->queries->count, share = (size_t)(s->ahead_end - s->ahead) / count + 1,
+           survivors = 0;
+    mt_panel_fill(s->codes, head.narrow.size, s->room->panel);
+    read_rows(s, head.narrow.size);
+    for (size_t q = 0; q < count; q++) {
+        if (q % QUERIES_AT_ONCE == 0)
+            s->queries->kernels->panel_dots(
+                s->room->panel,
+                mt_narrow_first(mt_narrow_from(head.narrow, q),
+                                MT_MIN(count - q, (size_t)QUERIES_AT_ONCE)),
+                products);
+        fetch_ahead(s, share);
+        uint64_t left =
+            sift(s, q, products + q % QUERIES_AT_ONCE * MT_PANEL_ROWS,
+                 mt_narrow_offset(head.narrow, q), head.narrow.roundings[q], head.tails[q]);
+        survivors += (size_t)__builtin_popcountll(left);
         if (left && !offer_after_narrow(s, q, without_nulls(s, left)))
             return false;
     }
+    mt_head_choose(&s->room->choice, s->heads, count, survivors);
     return true;
 }
 
@@ -111,10 +142,11 @@ VECTORISED static bool sift_by_rows(sieve *s)
     int32_t products[MT_PANEL_ROWS];
     for (size_t q = 0; q < s->queries->count; q++) {
         s->queries->kernels->row_dots(s->codes, MT_PANEL_ROWS, s->queries->wide + q * s->size,
-                                      s->size, products);
+                                      s->size, q == 0 && s->ahead < s->ahead_end ? BYTES_AHEAD : 0,
+                                      products);
         if (q == 0) /* By now the rows are in the cache. */
-            read_headers(s);
-        uint64_t left = without_nulls(s, sift(s, q, products, 0, s->queries->roundings[q]));
+            read_rows(s, s->size);
+        uint64_t left = without_nulls(s, sift(s, q, products, 0, s->queries->roundings[q], 0));
         MT_EACH_BIT (i, &left, MT_PANEL_ROWS)
             if (!offer(s, q, i, products[i]))
                 return false;
@@ -122,27 +154,40 @@ VECTORISED static bool sift_by_rows(sieve *s)
     return true;
 }
 
-static bool sift_gathered(sieve *s)
+static bool sift_gathered(sieve *s, size_t count)
 {
-    for (size_t i = s->gathered; i < MT_PANEL_ROWS; i++)
+    for (size_t i = s->gathered = count; i < MT_PANEL_ROWS; i++)
         s->codes[i] = s->codes[0];
-    bool complete = s->narrow.codes ? sift_by_panel(s) : sift_by_rows(s);
-    s->gathered = 0;
-    return complete;
+    return s->heads->count ? sift_by_panel(s) : sift_by_rows(s);
 }
 
-bool mt_sieve(const mt_queries *queries, mt_narrow narrow, uint8_t *panel, mt_sketch sketch,
-              size_t rows, const uint64_t *selected, const mt_sieve_sink *sink)
+bool mt_sieve(const mt_queries *queries, const mt_heads *heads, mt_sieve_room *room,
+              mt_sketch sketch, size_t rows, const uint64_t *selected, const mt_sieve_sink *sink)
 {
-    sieve s = {queries, narrow, panel, sink, .size = sketch.size};
+    sieve s = {queries,
+               heads,
+               room,
+               sink,
+               .size = sketch.size,
+               .ahead = sketch.rows,
+               .ahead_end = sketch.rows};
+    size_t gathered = 0;
     for (size_t word = 0; word < mt_bits_words(rows); word++) {
         for (uint64_t left = selected[word]; left; left &= left - 1) {
             size_t row = 64 * word + (size_t)__builtin_ctzll(left);
-            s.numbers[s.gathered] = row;
-            s.codes[s.gathered++] = mt_sketch_at(sketch, row)->codes;
-            if (s.gathered == MT_PANEL_ROWS && !sift_gathered(&s))
+            s.numbers[gathered] = row;
+            s.codes[gathered++] = mt_sketch_at(sketch, row)->codes;
+            if (gathered < MT_PANEL_ROWS)
+                continue;
+            gathered = 0;
+            size_t span = row + 1 - s.numbers[0];
+            s.ahead = (const uint8_t *)mt_sketch_at(sketch, row + 1);
+            s.ahead_end = span > 3 * MT_PANEL_ROWS / 2
+                              ? s.ahead
+                              : (const uint8_t *)mt_sketch_at(sketch, MT_MIN(row + 1 + span, rows));
+            if (!sift_gathered(&s, MT_PANEL_ROWS))
                 return false;
         }
     }
-    return !s.gathered || sift_gathered(&s);
+    return !gathered || sift_gathered(&s, gathered);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "index/bounds.h"
+#include "index/heads.h"
 
 typedef struct {
     /* For each query, the highest cost that is still of interest. offer may lower it. */
@@ -12,13 +13,12 @@ typedef struct {
     void *context;
 } mt_sieve_sink;
 
-/* With so many queries, a first sieve through panels pays for laying them out. */
-enum { MT_FEWEST_NARROW_QUERIES = 4 };
+/* One thread's, for queries that have heads. */
+typedef struct {
+    uint8_t *panel;
+    mt_head_choice choice;
+} mt_sieve_room;
 
-/* For those; else it has no codes. A failure shows in the arena. */
-mt_narrow mt_sieve_prepare(const mt_queries *queries, mt_arena *arena);
-
-/* Takes at most MT_QUERY_BLOCK queries, and room for a panel if they have narrow codes. False if
- * the sink stopped it. */
-bool mt_sieve(const mt_queries *queries, mt_narrow narrow, uint8_t *panel, mt_sketch sketch,
-              size_t rows, const uint64_t *selected, const mt_sieve_sink *sink);
+/* Takes at most MT_QUERY_BLOCK queries. False if the sink stopped it. */
+bool mt_sieve(const mt_queries *queries, const mt_heads *heads, mt_sieve_room *room,
+              mt_sketch sketch, size_t rows, const uint64_t *selected, const mt_sieve_sink *sink);

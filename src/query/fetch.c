@@ -2,10 +2,9 @@
  * hits' order. */
 #include "query/fetch.h"
 
-#include <stdlib.h>
-
 #include "model/column.h"
 #include "model/schema.h"
+#include "query/places.h"
 
 enum { FEW_VALUES = 4096, AHEAD = 16 };
 
@@ -36,30 +35,23 @@ typedef struct {
     mt_column *out;
 } fetcher;
 
-static int compare_places(const void *a, const void *b, void *hits)
-{
-    const mt_hit *x = (const mt_hit *)hits + *(const size_t *)a,
-                 *y = (const mt_hit *)hits + *(const size_t *)b;
-    return x->segment != y->segment ? MT_ORDER(x->segment, y->segment) : MT_ORDER(x->row, y->row);
-}
-
 static bool find_runs(fetcher *f, const mt_version *version, const mt_hit *hits, mt_arena *arena)
 {
-    size_t *order = MT_NEW(arena, size_t, f->count);
+    mt_prospect *order =
+        MT_NEW(arena, mt_prospect, 2 * f->count); /* Each one's query is its hit's number. */
     uint32_t *rows = MT_NEW(arena, uint32_t, f->count);
     f->places = MT_NEW(arena, place, f->count);
     f->runs = MT_NEW(arena, run, MT_MIN(f->count, version->segment_count));
     if (!order || !rows || !f->places || !f->runs)
         return false;
     for (size_t i = 0; i < f->count; i++)
-        order[i] = i;
-    qsort_r(order, f->count, sizeof *order, compare_places, (void *)hits);
+        order[i] = (mt_prospect){hits[i].segment, hits[i].row, .query = (uint32_t)i};
+    order = mt_sort_by_place(order, order + f->count, f->count);
     for (size_t i = 0; i < f->count; i++) {
-        const mt_hit *hit = &hits[order[i]];
-        if (i == 0 || hit->segment != hits[order[i - 1]].segment)
-            f->runs[f->run_count++] = (run){version->segments[hit->segment], rows + i, 0};
-        f->places[order[i]] = (place){f->run_count - 1, f->runs[f->run_count - 1].count++};
-        rows[i] = hit->row;
+        if (i == 0 || order[i].segment != order[i - 1].segment)
+            f->runs[f->run_count++] = (run){version->segments[order[i].segment], rows + i, 0};
+        f->places[order[i].query] = (place){f->run_count - 1, f->runs[f->run_count - 1].count++};
+        rows[i] = order[i].row;
     }
     return true;
 }

@@ -8,7 +8,12 @@
 #include "model/column.h"
 #include "model/type.h"
 
-enum { CACHED_TASK = 128 << 10, STORED_TASK = 4 << 20, FEW_PROSPECTS = 128, DIGIT_BITS = 8 };
+enum {
+    CACHED_TASK = 128 << 10,
+    STORED_TASK = 4 << 20,
+    FEW_PROSPECTS = 128,
+    MOST_PREFETCHED = 4096
+};
 
 typedef struct {
     const mt_probe *probe;
@@ -16,34 +21,6 @@ typedef struct {
     mt_hit *hits;   /* For each of them. */
     size_t *starts; /* Of each task's, and their end. */
 } scorer;
-
-static uint64_t place_of(const mt_prospect *prospect)
-{
-    return (uint64_t)prospect->segment << 32 | prospect->row;
-}
-
-/* A radix sort. Gives whichever of the two arrays has the result. */
-static mt_prospect *sort_by_place(mt_prospect *from, mt_prospect *to, size_t count)
-{
-    uint64_t varying = 0, mask = (1 << DIGIT_BITS) - 1;
-    for (size_t i = 0; i < count; i++)
-        varying |= place_of(&from[i]) ^ place_of(from);
-    for (unsigned shift = 0; shift < 64; shift += DIGIT_BITS) {
-        if (!(varying >> shift & mask))
-            continue;
-        size_t starts[(1 << DIGIT_BITS) + 1] = {0};
-        for (size_t i = 0; i < count; i++)
-            starts[(place_of(&from[i]) >> shift & mask) + 1]++;
-        for (size_t digit = 1; digit <= mask; digit++)
-            starts[digit] += starts[digit - 1];
-        for (size_t i = 0; i < count; i++)
-            to[starts[place_of(&from[i]) >> shift & mask]++] = from[i];
-        mt_prospect *sorted = to;
-        to = from;
-        from = sorted;
-    }
-    return from;
-}
 
 /* `vectors` has all of the segment's rows, or else just those of the prospects. */
 static void score(const scorer *s, size_t first, size_t end, const mt_column *vectors, bool whole,
@@ -60,6 +37,9 @@ static void score(const scorer *s, size_t first, size_t end, const mt_column *ve
     }
     for (size_t i = first, taken = 0; i < end; i++) {
         const mt_prospect *p = &s->prospects[i];
+        for (size_t at = 0;
+             whole && i + 1 < end && at < MT_MIN(vectors->width, (size_t)MOST_PREFETCHED); at += 64)
+            __builtin_prefetch(mt_column_bytes(vectors, p[1].row).data + at);
         if (i == first || p->row != p[-1].row) {
             const uint8_t *stored = mt_column_bytes(vectors, whole ? p->row : taken++).data;
             if (field->type == MT_FLOAT_VECTOR)
@@ -125,8 +105,8 @@ static size_t cut_tasks(const mt_hunt *hunt, const scorer *s, size_t count, bool
                           width +
                       1;
         for (; rows && i < count && s->prospects[i].segment == segment; rows--)
-            for (uint64_t place = place_of(&s->prospects[i]);
-                 i < count && place_of(&s->prospects[i]) == place;)
+            for (uint64_t place = mt_place_of(&s->prospects[i]);
+                 i < count && mt_place_of(&s->prospects[i]) == place;)
                 i++;
     }
     return tasks;
@@ -142,7 +122,7 @@ mt_code mt_hunt_score(mt_hunt *hunt, mt_collector *best, mt_err *err)
                 MT_NEW(&hunt->arena, size_t, count + 1)};
     if (hunt->prospects.failed || !spare || !s.hits || !s.starts)
         return mt_out_of_memory(err);
-    s.prospects = sort_by_place((mt_prospect *)hunt->prospects.data, spare, count);
+    s.prospects = mt_sort_by_place((mt_prospect *)hunt->prospects.data, spare, count);
     bool reads_source = false;
     size_t tasks = cut_tasks(hunt, &s, count, &reads_source);
     MT_TRY(mt_pool_run(reads_source            ? version->readers

@@ -2,12 +2,8 @@
  * taken from the vectors themselves. */
 #pragma once
 
+#include "query/places.h"
 #include "query/probe.h"
-
-typedef struct {
-    uint32_t segment, row, query;
-    float floor;
-} mt_prospect;
 
 /* One attempt to find them for each of a probe's queries. */
 typedef struct {

@@ -6,6 +6,7 @@
 
 #include "base/bitset.h"
 #include "base/memory.h"
+#include "base/vectorised.h"
 #include "index/ivf/heap.h"
 #include "index/sieve.h"
 
@@ -25,12 +26,12 @@ typedef struct {
     float *worst;
     mt_buffer pile;
     size_t tidy_at; /* A size of it. */
-    uint8_t *panel;
+    mt_sieve_room room;
 } lane_state;
 
 typedef struct sifter {
     mt_hunt *hunt;
-    mt_narrow narrow;
+    mt_heads heads;
     size_t most_piled; /* Beyond so many bytes, scanning the vectors takes less than scoring. */
     task *tasks;
     size_t task_count;
@@ -84,11 +85,12 @@ static mt_code open_lane(const sifter *s, lane_state *state, mt_err *err)
 {
     const mt_probe *probe = s->hunt->probe;
     size_t count = probe->queries.count, slots = count * s->hunt->breadth;
-    *state = (lane_state){s, .ceilings = malloc(slots * sizeof *state->ceilings),
-                          .worst = malloc(count * sizeof *state->worst),
-                          .tidy_at = (4 * slots + 1024) * sizeof(mt_prospect),
-                          .panel = mt_alloc_aligned(MT_PANEL_ROWS * s->narrow.size)};
-    if (!state->ceilings || !state->worst || !state->panel)
+    *state =
+        (lane_state){s, .ceilings = malloc(slots * sizeof *state->ceilings),
+                     .worst = malloc(count * sizeof *state->worst),
+                     .tidy_at = (4 * slots + 1024) * sizeof(mt_prospect),
+                     .room.panel = mt_alloc_aligned(MT_PANEL_ROWS * s->heads.items->narrow.size)};
+    if (!state->ceilings || !state->worst || !state->room.panel)
         return mt_out_of_memory(err);
     mt_heap_clear((mt_heap){state->ceilings, slots});
     for (size_t q = 0; q < count; q++)
@@ -111,10 +113,10 @@ static mt_code sift_task(void *context, size_t index, size_t lane, mt_err *err)
          !t->given_up && first < queries->count; first += step) {
         mt_queries block = mt_queries_slice(queries, first, MT_MIN(step, queries->count - first));
         state->first_query = first;
-        t->given_up =
-            !mt_sieve(&block, s->narrow.codes ? mt_narrow_from(s->narrow, first) : s->narrow,
-                      state->panel, sketch, t->rows, s->hunt->rows[t->segment] + t->first / 64,
-                      &(mt_sieve_sink){state->worst + first, offer, state});
+        mt_heads heads = mt_heads_from(&s->heads, first);
+        t->given_up = !mt_sieve(&block, &heads, &state->room, sketch, t->rows,
+                                s->hunt->rows[t->segment] + t->first / 64,
+                                &(mt_sieve_sink){state->worst + first, offer, state});
     }
     if (t->given_up) {
         tidy(&state->pile, state->worst, t);
@@ -124,7 +126,7 @@ static mt_code sift_task(void *context, size_t index, size_t lane, mt_err *err)
 }
 
 /* Gives the selected rows in all of them. */
-static size_t cut_tasks(sifter *s)
+VECTORISED static size_t cut_tasks(sifter *s)
 {
     mt_hunt *hunt = s->hunt;
     const mt_version *version = hunt->probe->selection.version;
@@ -197,7 +199,7 @@ mt_code mt_hunt_sieve(mt_hunt *hunt, mt_err *err)
                     MT_MIN(rows / 2, (size_t)MOST_SPARE_PROSPECTS) / lanes) *
                    sizeof(mt_prospect);
     if (rows)
-        s.narrow = mt_sieve_prepare(queries, &hunt->arena);
+        s.heads = mt_heads_prepare(queries, rows, &hunt->arena);
     MT_TRY(mt_arena_check(&hunt->arena, err));
     bool light = rows * queries->count * mt_code_size(queries->field->dim) < TASK_BYTES / 2;
     mt_code rc = mt_pool_run(light ? NULL : pool, s.task_count, sift_task, &s, err);
@@ -206,7 +208,7 @@ mt_code mt_hunt_sieve(mt_hunt *hunt, mt_err *err)
     for (lane_state *state = s.lanes; state < s.lanes + lanes; state++) {
         free(state->ceilings);
         free(state->worst);
-        free(state->panel);
+        free(state->room.panel);
         mt_buffer_free(&state->pile);
     }
     return rc ? rc : take_out_rows(&s, err);

@@ -3,7 +3,7 @@
 #include "base/text.h"
 
 /* Raise it with any change to what an entry holds, or to how it is made. */
-enum { LAYOUT_VERSION = 2 };
+enum { LAYOUT_VERSION = 3 };
 
 static mt_lineage digest_key(mt_buffer *key, bool known)
 {

@@ -83,7 +83,7 @@ VECTORISED void mt_assign(const mt_assigner *assigner, mt_narrow points, size_t 
                           uint16_t *out)
 {
     const mt_kernels *kernels = mt_kernels_usable(0);
-    int32_t products[MT_QUERY_BLOCK * MT_PANEL_ROWS];
+    _Alignas(64) int32_t products[MT_QUERY_BLOCK * MT_PANEL_ROWS];
     float best[MT_QUERY_BLOCK], costs[MT_PANEL_ROWS];
     for (size_t p = 0; p < count; p++) {
         best[p] = INFINITY;

@@ -15,7 +15,7 @@ VECTORISED void mt_list_order_begin(mt_list_order *order, const float *restrict 
         float excess = costs[i] - least; /* Not negative, so it orders as its bits do. */
         int32_t bits;
         memcpy(&bits, &excess, sizeof bits);
-        keys[i] = rows[i] ? (bits & INT32_MAX & ~LIST_MASK) | i : NO_KEY;
+        keys[i] = (bits & INT32_MAX & ~LIST_MASK) | i | (rows[i] == 0) * NO_KEY;
         left += rows[i] != 0;
     }
     order->passed = NO_KEY;

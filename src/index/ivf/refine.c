@@ -25,7 +25,7 @@ static void flush(refiner *r)
     for (; tiled % MT_TILE_ROWS; tiled++)
         r->codes[tiled] = r->codes[0];
     r->queries->kernels->row_dots(r->codes, tiled, r->queries->wide + r->query * r->size, r->size,
-                                  products);
+                                  0, products);
     for (size_t i = 0; i < r->count; i++) {
         const mt_sketch_row *row = mt_sketch_row_of(r->codes[i]);
         float error = MT_MIN(row->rounding.error, LIKELY_STEPS * row->rounding.scale);

@@ -109,7 +109,7 @@ static float distance_to_next(scanner *s)
         for (size_t i = 0; i < MT_TILE_ROWS; i++)
             codes[i] =
                 mt_sketch_at(centroids, s->wave[MT_MIN(s->next + i, s->wave_size - 1)])->codes;
-        s->kernels->row_dots(codes, MT_TILE_ROWS, s->scratch->wide, centroids.size, s->products);
+        s->kernels->row_dots(codes, MT_TILE_ROWS, s->scratch->wide, centroids.size, 0, s->products);
     }
     size_t list = s->wave[s->next];
     float distance = s->squared + s->ivf->centroids->squares[list] -

@@ -48,7 +48,7 @@ static void choose_sizes(mt_quantiser_shape *shape, size_t memory)
     shape->width = (uint32_t)mt_code_size(shape->rank ? shape->rank : shape->dim);
     shape->bits = shape->width <= 64 ? 4 : shape->width <= 192 ? 2 : 1;
     size_t affordable = memory / (POINTS_PER_LIST * (shape->width * 9 / 8 + 24) + 6 * shape->width);
-    size_t lists = MT_MIN((size_t)(3 * sqrt((double)shape->trained_for)),
+    size_t lists = MT_MIN((size_t)(1.5 * sqrt((double)shape->trained_for)),
                           shape->trained_for / FEWEST_ROWS_IN_LIST);
     lists = MT_MIN(MT_MIN(lists, affordable), (size_t)MT_MOST_LISTS);
     shape->list_count = (uint32_t)MT_MAX(lists / MT_PANEL_ROWS, 1) * MT_PANEL_ROWS;

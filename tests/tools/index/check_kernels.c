@@ -99,7 +99,7 @@ static void check_codes(const mt_kernels *kernels, size_t dim)
         mt_narrow_set(&narrow, count - 1, kernels, queries + (count - 1) * dim, dim);
         mt_round_wide(queries + (count - 1) * dim, dim, wide);
         kernels->panel_dots(panel, mt_narrow_first(narrow, count), products);
-        kernels->row_dots(rows, MT_PANEL_ROWS, wide, size, wide_products);
+        kernels->row_dots(rows, MT_PANEL_ROWS, wide, size, 0, wide_products);
         for (size_t pair = 0; pair < count * MT_PANEL_ROWS; pair++) {
             size_t q = pair / MT_PANEL_ROWS, r = pair % MT_PANEL_ROWS;
             int64_t sum = 0, wide_sum = 0;
@@ -114,6 +114,31 @@ static void check_codes(const mt_kernels *kernels, size_t dim)
     free(vectors);
     free(queries);
     mt_arena_release(&arena);
+}
+
+/* Small whole numbers, so that no rounding can move a row across the limit. */
+static void check_panel(const mt_kernels *kernels)
+{
+    float *drawn = random_floats(6 * (size_t)MT_PANEL_ROWS);
+    mt_panel_terms rows;
+    mt_panel_query query = {7, 2, {1, 3, 5}, 0};
+    int32_t products[MT_PANEL_ROWS];
+    double floors[MT_PANEL_ROWS];
+    for (size_t r = 0; r < MT_PANEL_ROWS; r++) {
+        products[r] = (int32_t)(20 * drawn[6 * r]);
+        rows.scales[r] = truncf(4 * drawn[6 * r + 1]);
+        rows.bases[r] = r == 41 ? NAN : truncf(50 * drawn[6 * r + 2]);
+        floors[r] = rows.bases[r] - 2.0 * (products[r] - 7) * rows.scales[r];
+        for (size_t d = 0; d < MT_DOUBTS; d++)
+            floors[r] -= (rows.doubts[d][r] = truncf(9 * drawn[6 * r + 3 + d])) * query.doubts[d];
+    }
+    for (size_t at_limit = 0; at_limit < MT_PANEL_ROWS; at_limit++) {
+        query.limit = (float)floors[at_limit];
+        uint64_t left = kernels->sift_panel(products, &rows, &query);
+        for (size_t r = 0; r < MT_PANEL_ROWS; r++)
+            REQUIRE((left >> r & 1) == !(floors[r] > query.limit));
+    }
+    free(drawn);
 }
 
 static void check_block(const mt_kernels *kernels, size_t size)
@@ -173,6 +198,7 @@ int main(void)
             check_bits(kernels, dimensions[i], false);
             check_bits(kernels, dimensions[i], true);
         }
+        check_panel(kernels);
         puts(kernels->name);
     }
     return 0;
