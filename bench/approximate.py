@@ -3,7 +3,7 @@
 import re
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -51,9 +51,37 @@ def ask(driver: Driver, data: VectorSet, case: Case, nprobe: int) -> tuple[float
     return seconds, keys
 
 
+@dataclass
+class Match:
+    """The settings with which both sides reach a recall."""
+
+    case: Case
+    wanted: float
+    nprobe: int
+    peers: list[Setting]
+
+
+@contextmanager
+def indexed(build: Path, data: VectorSet, *options: Path | str) -> Iterator[dict[int, Driver]]:
+    """A process for each number of threads."""
+    with ExitStack() as stack:
+        drivers = {}
+        for threads in THREADS:
+            drivers[threads] = Driver.of_mtable(build, data.source, threads, *options)
+            stack.enter_context(drivers[threads]).ask("index", "AUTOINDEX", "IP")
+        yield drivers
+
+
 class Contest:
     def __init__(self) -> None:
-        rates = "Threads", "mtable, queries/s", "faiss, queries/s", "faiss's best", "Ratio"
+        rates = (
+            "Vectors",
+            "Threads",
+            "mtable, queries/s",
+            "faiss, queries/s",
+            "faiss's best",
+            "Ratio",
+        )
         self.plain = Table("Set", "Recall", *rates)
         self.filtered = Table("Set", "Rows kept", "Recall", *rates)
         self.builds = Table("Set", "Threads", "mtable, s", "faiss, s", "faiss's index", "Share")
@@ -61,38 +89,47 @@ class Contest:
         self.memory = Table("Set", "Resident, MB", "Raw vectors, MB", "Share")
         self.curves: dict[str, list[Candidate]] = {}
 
-    def searches(
-        self, data: VectorSet, case: Case, ours: dict[int, Driver], peer: Indexes
-    ) -> float:
-        """Gives our recall without tuning."""
+    def tune(
+        self, data: VectorSet, case: Case, ours: Driver, peer: Indexes
+    ) -> tuple[list[Match], float]:
+        """Also gives our recall without tuning."""
         queries = data.queries(case.file)[: case.count]
         truth = data.truth(queries, case.mask)
-        mine = Candidate("mtable", "mtable", partial(ask, ours[CORES], data, case), 1, MOST_LISTS)
+        mine = Candidate("mtable", "mtable", partial(ask, ours, data, case), 1, MOST_LISTS)
         theirs = list(peer.candidates(queries.reshape(-1, CALL, data.dim), case.mask))
-        for wanted in RECALLS:
-            faiss.omp_set_num_threads(CORES)
-            (tuned,) = finalists([mine], truth, wanted)
-            best = finalists(theirs, truth, wanted)
-            for threads, driver in ours.items():
-                faiss.omp_set_num_threads(threads)
-                search = partial(ask, driver, data, case)
-                setting = Setting(Candidate("", "", search, 0, 0), tuned.effort)
-                result = take_turns(setting, best, ROUNDS)
-                rates = (f"{case.count / seconds:,.0f}" for seconds in result[:2])
-                cells = wanted, threads, *rates, best[result.peer].candidate.name
-                ratio = 1 / result.share
-                if case.filter:
-                    met = ratio >= FILTERED_TARGET
-                    self.filtered.add(data.name, case.label, *cells, ratio=ratio, met=met)
-                else:
-                    self.plain.add(data.name, *cells, ratio=ratio, met=ratio >= TARGET)
+        matches = [
+            Match(
+                case,
+                wanted,
+                finalists([mine], truth, wanted)[0].effort,
+                finalists(theirs, truth, wanted),
+            )
+            for wanted in RECALLS
+        ]
         if not case.filter:
             self.curves[data.name] = [mine, *theirs]
-            faiss.omp_set_num_threads(CORES)
             for graph in (candidate for candidate in theirs if "HNSW" in candidate.family):
                 for width in PLOTTED_WIDTHS:
                     graph.trial(width, truth)
-        return recall(truth, mine.search(0)[1])
+        return matches, recall(truth, mine.search(0)[1])
+
+    def race(self, data: VectorSet, match: Match, place: str, ours: dict[int, Driver]) -> None:
+        case = match.case
+
+        def seconds_of(driver: Driver) -> float:
+            return ask(driver, data, case, match.nprobe)[0]
+
+        for threads, driver in ours.items():
+            faiss.omp_set_num_threads(threads)
+            result = take_turns(partial(seconds_of, driver), match.peers, ROUNDS)
+            rates = (f"{case.count / seconds:,.0f}" for seconds in result[:2])
+            cells = match.wanted, place, threads, *rates, match.peers[result.peer].candidate.name
+            ratio = 1 / result.share
+            if case.filter:
+                met = ratio >= FILTERED_TARGET
+                self.filtered.add(data.name, case.label, *cells, ratio=ratio, met=met)
+            else:
+                self.plain.add(data.name, *cells, ratio=ratio, met=ratio >= TARGET)
 
     def build(self, build: Path, data: VectorSet, peer: Indexes) -> None:
         """Against the quickest to build of the inverted files that reach every recall."""
@@ -125,15 +162,18 @@ class Contest:
     def run(self, build: Path, data: VectorSet) -> None:
         faiss.omp_set_num_threads(CORES)
         peer = Indexes(data)
-        with ExitStack() as stack:
-            cache, ours = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=build))), {}
-            for threads in THREADS:
-                driver = stack.enter_context(Driver.of_mtable(build, data.source, threads, cache))
-                driver.ask("index", "AUTOINDEX", "IP")
-                ours[threads] = driver
-            plain, *filtered = (self.searches(data, case, ours, peer) for case in cases(data))
-            self.untuned.add(data.name, f"{min(filtered):.2f}", ratio=plain, met=plain >= 0.95)
-            self.weigh(data, list(ours.values()))
+        with tempfile.TemporaryDirectory(dir=build) as cache:
+            with indexed(build, data, cache) as ours:
+                tuned = [self.tune(data, case, ours[CORES], peer) for case in cases(data)]
+                matches = [match for some, _ in tuned for match in some]
+                for match in matches:
+                    self.race(data, match, "cache", ours)
+                self.weigh(data, list(ours.values()))
+            with indexed(build, data, cache, "in-memory") as ours:
+                for match in matches:
+                    self.race(data, match, "memory", ours)
+        plain, *filtered = (untuned for _, untuned in tuned)
+        self.untuned.add(data.name, f"{min(filtered):.2f}", ratio=plain, met=plain >= 0.95)
         self.build(build, data, peer)
 
 

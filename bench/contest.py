@@ -2,7 +2,6 @@
 
 import mmap
 import os
-
 import statistics
 import time
 from collections.abc import Callable, Sequence

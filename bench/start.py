@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import statistics
 import subprocess
 import tempfile
 import time
@@ -16,7 +17,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from contest import THREADS, Table, take_turns
+from contest import THREADS, Table, refresh_free_memory, take_turns
 from vector_sets import TOP_K, VectorSet, recall, vector_sets
 
 ROUNDS = 5
@@ -28,7 +29,8 @@ class Contest:
 
     def __init__(self, program: Path, data: VectorSet, threads: int, cache: Path) -> None:
         self.program, self.data, self.threads, self.cache = program, data, threads, cache
-        self.query = data.queries()[:1]
+        self.query, self.touched = data.queries()[:1], 4 * data.rows * data.dim
+        self.exits: list[float] = []  # The seconds until each of our processes ended.
         self.truth = data.truth(self.query)
         self.deleted = np.setdiff1d(np.arange(data.rows), data.live("id"))
         self.segments = [
@@ -44,13 +46,17 @@ class Contest:
 
     def mtable(self, source: Path) -> float:
         options = "--vectors=-", "--metric=IP", "--fields=id", "--format=jsonl", "--threads"
+        command = [str(self.program), "search", str(source), *options, str(self.threads)]
+        env = {**os.environ, "MTABLE_CACHE_DIR": str(self.cache)}
+        refresh_free_memory(self.touched)
         start = time.perf_counter()
-        printed = subprocess.check_output(
-            [self.program, "search", source, *options, str(self.threads)],
-            input=json.dumps(self.query[0].tolist()).encode(),
-            env={**os.environ, "MTABLE_CACHE_DIR": str(self.cache)},
-        )
-        return self.checked(start, [json.loads(line)["id"] for line in printed.splitlines()])
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=env) as p:
+            assert p.stdin and p.stdout
+            with p.stdin:
+                p.stdin.write(json.dumps(self.query[0].tolist()).encode())
+            seconds = self.checked(start, [json.loads(next(p.stdout))["id"] for _ in range(TOP_K)])
+        self.exits.append(time.perf_counter() - start)
+        return seconds
 
     def cold(self) -> float:
         shutil.rmtree(self.cache, ignore_errors=True)
@@ -74,6 +80,7 @@ class Contest:
     def peer(self, batch_bytes: int) -> float:
         """It is told the files and the deleted keys. Each thread takes a segment at a time."""
         pa.default_memory_pool().release_unused()
+        refresh_free_memory(self.touched)
         start = time.perf_counter()
         with ThreadPoolExecutor(self.threads) as pool:
             search = partial(self.search_segment, batch_bytes // (4 * self.data.dim))
@@ -92,13 +99,15 @@ def compare(contest: Contest, compression: str, table: Table) -> None:
     peer = min(peers, key=lambda task: min(task(), task()))
     for label, (task, target) in tasks.items():
         os.sync()
+        contest.exits.clear()
         result = take_turns(task, [peer], ROUNDS, warm_up=0)
-        cells = data.name, label, contest.threads, f"{result.ours:.3f}", f"{result.theirs:.3f}"
+        times = result.ours, statistics.median(contest.exits), result.theirs
+        cells = data.name, label, contest.threads, *(f"{seconds:.3f}" for seconds in times)
         table.add(*cells, ratio=result.share, met=result.share <= target)
 
 
 def run(build: Path, data: Path) -> bool:
-    table = Table("Set", "Start", "Threads", "mtable, s", "Peer, s", "Share")
+    table = Table("Set", "Start", "Threads", "mtable, s", "To its exit, s", "Peer, s", "Share")
     for compression in COLD_TARGETS:
         for vectors in vector_sets(data, compression):
             for threads in THREADS:

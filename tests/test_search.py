@@ -81,6 +81,30 @@ def test_float_vectors(client, name, tmp_path, metric, shape, dim):
     assert pairs(streamed) == [pair for hits in expected for pair in hits]
 
 
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("dim", [70, 256])
+def test_a_batch_finds_rows_that_match_only_in_their_last_dimensions(
+    client, name, tmp_path, metric, dim
+):
+    """Early rows are so near that a batch learns to judge the others by their first dimensions."""
+    noise = np.random.default_rng(dim)
+    queries = noise.normal(size=(16, dim))
+    queries[:8, : dim - 6] *= 0.1
+    queries[0, : dim - 6] = 0
+    queries /= np.linalg.norm(queries, axis=1, keepdims=True)
+    rows = noise.normal(size=(12_000, dim))
+    rows[:, dim - 6 :] *= 0.01
+    near = noise.normal(size=(256, dim)) / dim**0.5
+    rows[:256] = np.tile(queries, (16, 1)) + 0.5 * near
+    rows[-256:] = np.tile(queries, (16, 1)) + 0.4 * near
+    vectors = (rows / np.linalg.norm(rows, axis=1, keepdims=True)).astype(np.float32)
+    queries = queries.astype(np.float32)
+    bucket, keys, live = make(tmp_path, vectors, segments=1)
+    open_collection(client, name, bucket.snapshot(), bucket.fields, metric=metric)
+    expected = [exact(metric, vectors[live], query, keys[live], 10) for query in queries]
+    assert [pairs(hits) for hits in client.search(name, queries, limit=10)] == expected
+
+
 @pytest.fixture(scope="module")
 def plain(client, tmp_path_factory):
     vectors = np.random.default_rng(5).normal(size=(20_000, 8)).astype(np.float32)

@@ -1,6 +1,8 @@
 """The approximate index: its recall, what it must never get wrong, and what it keeps."""
 
+import re
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -105,7 +107,12 @@ def cached(serve, tmp_path, table):
 
 
 def entries(tmp_path):
-    return {path.name: path.stat().st_ino for path in (tmp_path / "cache/entries").iterdir()}
+    """Once the drafts, whose names have a suffix, have been written."""
+    folder, deadline = tmp_path / "cache/entries", time.monotonic() + 60
+    while any(folder.glob("*.*")):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    return {path.name: path.stat().st_ino for path in folder.iterdir()}
 
 
 @pytest.mark.parametrize("metric", ["L2", "IP", "COSINE"])
@@ -351,6 +358,34 @@ def test_a_restart_builds_nothing_and_damage_loses_nothing(cached, tmp_path, tab
         assert answers(server) == first
     with cached("--cache-size", 0) as server:
         assert answers(server) == first
+
+
+def open_entry_sizes(server):
+    links = Path(f"/proc/{server.process.pid}/fd").iterdir()
+    sizes = []
+    for link in links:
+        with suppress(OSError):  # It may have been closed since.
+            if re.search(r"cache/entries/\w+$", str(link.readlink())):
+                sizes.append(link.stat().st_size)
+    return sizes
+
+
+def test_searches_are_exact_while_vectors_move_to_the_cache(cached, table, queries):
+    server = cached()
+    table.open(client := server.client(), "c", "FLAT")
+    deadline, moved = time.monotonic() + 60, False
+    while not moved:
+        moved = open_entry_sizes(server).count(ROWS // 3 * (4 * DIM + 8)) == 3
+        assert table.recall(one_by_one(client, "c", queries[:2]), queries[:2]) == 1
+        assert time.monotonic() < deadline
+
+
+def test_vectors_in_memory_stay_out_of_the_cache(cached, tmp_path, table, queries):
+    with cached("--vectors-in-memory") as server:
+        table.open(client := server.client(), "c")
+        assert table.recall(one_by_one(client, "c", queries), queries) >= 0.95
+    sizes = [path.stat().st_size for path in (tmp_path / "cache/entries").iterdir()]
+    assert max(sizes) == ROWS // 3 * (DIM + 16) + 64  # A sketch.
 
 
 def test_a_file_that_was_replaced_is_not_answered_from_the_cache(tmp_path, queries):

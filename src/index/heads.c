@@ -19,14 +19,11 @@ static mt_head prepare(const mt_queries *queries, size_t length, mt_arena *arena
                     MT_NEW(arena, float, queries->count)};
     for (size_t q = 0; !arena->failed && q < queries->count; q++) {
         const float *query = queries->floats + q * dim;
-        /* A head that cannot be rounded keeps codes of zero, which may be off by all of the query.
-         */
-        bool usable =
-            !isnan(mt_usable_norm(length < dim ? mt_exact_norm(query, length) : queries->norms[q]));
-        if (usable)
-            mt_narrow_set(&head.narrow, q, queries->kernels, query, length);
+        double norm = length < dim ? mt_exact_norm(query, length) : queries->norms[q];
+        if (isnan(mt_usable_norm(norm))) /* Its codes stay zero. */
+            head.narrow.roundings[q].error = (float)norm;
         else
-            head.narrow.roundings[q].error = mt_usable_norm(queries->norms[q]);
+            mt_narrow_set(&head.narrow, q, queries->kernels, query, length);
         head.tails[q] = (float)mt_exact_norm(query + length, dim - length);
     }
     return head;

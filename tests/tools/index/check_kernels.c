@@ -119,7 +119,8 @@ static void check_codes(const mt_kernels *kernels, size_t dim)
 /* Small whole numbers, so that no rounding can move a row across the limit. */
 static void check_panel(const mt_kernels *kernels)
 {
-    float *drawn = random_floats(6 * (size_t)MT_PANEL_ROWS);
+    size_t size = MT_PANEL_ROWS;
+    float *drawn = random_floats(6 * size);
     mt_panel_terms rows;
     mt_panel_query query = {7, 2, {1, 3, 5}, 0};
     int32_t products[MT_PANEL_ROWS];
