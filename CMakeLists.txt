@@ -35,6 +35,7 @@ pkg_check_modules(CODECS REQUIRED IMPORTED_TARGET libzstd snappy liblz4 zlib lib
 pkg_check_modules(REMOTE REQUIRED IMPORTED_TARGET libcurl>=7.77 expat)
 pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
 pkg_check_modules(PCRE REQUIRED IMPORTED_TARGET libpcre2-8)
+find_library(STEMMER stemmer REQUIRED)
 pkg_check_modules(SERVER REQUIRED IMPORTED_TARGET libnghttp2 libevent_core libevent_pthreads
                   libprotobuf-c)
 
@@ -51,8 +52,9 @@ mt_layer(store mt_model PkgConfig::REMOTE)
 mt_layer(codec mt_model mt_store PkgConfig::CODECS)
 mt_layer(source mt_codec)
 mt_layer(catalog mt_model mt_store PkgConfig::SQLITE)
+mt_layer(function mt_store PkgConfig::PCRE PkgConfig::CODECS ${STEMMER})
 mt_layer(index mt_model)
-mt_layer(filter mt_model PkgConfig::PCRE)
+mt_layer(filter mt_function)
 mt_layer(segment mt_source mt_catalog mt_index mt_filter)
 mt_layer(refresh mt_segment)
 mt_layer(query mt_segment)

@@ -14,6 +14,7 @@ all:
 
 demo: all .venv/examples
 	$(PYTHON) examples/demo.py --program $(BUILD)/mtable
+	$(PYTHON) examples/hybrid.py --program $(BUILD)/mtable
 
 test: programs .venv/tests
 	@scripts/install-stores || true

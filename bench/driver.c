@@ -1,6 +1,6 @@
 /* Times reads through mtable.h, on request, so that a peer's runs can come in between.
  *
- *   bench_driver SOURCE THREADS [CACHE]
+ *   bench_driver SOURCE THREADS [CACHE [in-memory]]
  *
  * Each input line is words between tabs, and is answered by seconds and some numbers:
  *
@@ -9,8 +9,11 @@
  *   count FILTER      the count
  *   get CALLS FILE    the rows found; the file has int64 keys, ten for each call
  *   index TYPE METRIC nothing; it waits until the index is built
- *   search METRIC SIZE CALLS FILE [NPROBE EF FILTER]
- *                     the keys of all hits; the file has float32 vectors */
+ *   bm25 ANALYZER     nothing; it declares, refreshes and loads a collection with a BM25 function
+ *                     of the field "text", which `texts` searches
+ *   texts SIZE FILE   the keys of all hits, with -1 for those that lack; the file has a text on
+ * each line search METRIC SIZE CALLS FILE [NPROBE EF FILTER] the keys of all hits; the file has
+ * float32 vectors */
 
 #include <inttypes.h>
 #include <pthread.h>
@@ -19,6 +22,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "mtable/mtable.h"
 
@@ -204,6 +208,73 @@ static void time_searches(void)
     free(keys);
 }
 
+static void time_bm25(void)
+{
+    mt_pair params[] = {
+        {"max_length", "65535"}, {"enable_analyzer", "true"}, {"analyzer_params", next_word()}};
+    mt_field fields[] = {
+        {.name = "id", .external_field = "id", .type = MT_INT64, .primary = true},
+        {.name = "text", .external_field = "text", .type = MT_VARCHAR, .type_params = {params, 3}},
+        {.name = "terms", .type = MT_SPARSE_VECTOR}};
+    mt_function function = {.name = "bm25",
+                            .type = MT_FUNCTION_BM25,
+                            .inputs = {&fields[1].name, 1},
+                            .outputs = {&fields[2].name, 1}};
+    mt_declaration declaration = {
+        {.fields = fields, .field_count = 3, .functions = &function, .function_count = 1},
+        collection->source,
+        .spec = collection->spec};
+    mt_ref ref = {.name = "texts"};
+    check(mt_collection_drop(engine, ref, &err));
+    double start = seconds();
+    int64_t job_id;
+    check(mt_collection_create(engine, ref, &declaration, &err));
+    check(mt_index_create(engine, ref, "terms", NULL, (mt_pairs){0}, &err));
+    check(mt_refresh_start(engine, ref, NULL, NULL, &job_id, &err));
+    for (bool ended = false; !ended; usleep(500)) {
+        const mt_job_info *job;
+        check(mt_job_describe(engine, job_id, &job, &err));
+        require(job->state != MT_JOB_FAILED, job->reason);
+        ended = job->state == MT_JOB_COMPLETED;
+        mt_free(job);
+    }
+    check(mt_collection_load(engine, ref, &err));
+    check(mt_count(engine, &(mt_read){.collection = ref}, &(uint64_t){0}, &err));
+    printf("%.9f", seconds() - start);
+}
+
+static void time_texts(void)
+{
+    enum { MOST_TEXTS = 4096, MOST_BYTES = 1 << 20 };
+    static char content[MOST_BYTES];
+    static mt_bytes texts[MOST_TEXTS];
+    static int64_t keys[MOST_TEXTS][TOP_K];
+    size_t size = next_number(), count = 0;
+    FILE *file = fopen(next_word(), "r");
+    require(file, "there is no such file");
+    content[fread(content, 1, sizeof content - 1, file)] = '\0';
+    fclose(file);
+    for (char *rest = content, *line; count < MOST_TEXTS && (line = strsep(&rest, "\n"));)
+        texts[count++] = (mt_bytes){(const uint8_t *)line, strlen(line)};
+    memset(keys, 0xff, sizeof keys);
+    double start = seconds();
+    for (size_t first = 0; first + size <= count; first += size) {
+        mt_search_request request = {.nearest = {.count = size, MT_VARCHAR, texts + first},
+                                     .limit = TOP_K};
+        mt_result *result;
+        mt_batch hits;
+        check(mt_search(engine, &(mt_read){.collection.name = "texts"}, &request, &result, &err));
+        check(mt_result_next(result, MT_NO_LIMIT, &hits, &err));
+        for (size_t q = 0, row = 0; q < size; q++)
+            for (size_t i = 0; i < mt_result_describe(result)->hit_counts[q]; i++)
+                keys[first + q][i] = mt_column_int(&hits.keys, row++);
+        mt_result_free(result);
+    }
+    printf("%.9f", seconds() - start);
+    for (size_t i = 0; i < count * TOP_K; i++)
+        printf(" %" PRId64, keys[i / TOP_K][i % TOP_K]);
+}
+
 int main(int argc, const char **argv)
 {
     require(argc >= 3 && argc <= 5, "usage: bench_driver SOURCE THREADS [CACHE [in-memory]]");
@@ -225,6 +296,10 @@ int main(int argc, const char **argv)
             time_gets();
         else if (strcmp(verb, "index") == 0)
             time_index();
+        else if (strcmp(verb, "bm25") == 0)
+            time_bm25();
+        else if (strcmp(verb, "texts") == 0)
+            time_texts();
         else
             time_searches();
         printf("\n");

@@ -11,6 +11,7 @@ BENCHMARKS = {
     "approximate": "approximate",
     "start": "start",
     "clients": "clients",
+    "text": "text_search",
     "filters": "filters",
     "refresh": "refresh",
     "store": "object_store",

@@ -15,6 +15,14 @@ from pymilvus import DataType, MilvusClient
 SAMPLE = Path(__file__).resolve().parent / "sample"
 
 
+def refresh(client: MilvusClient, collection: str) -> None:
+    job_id = client.refresh_external_collection(collection)
+    while not (job := client.get_refresh_external_collection_progress(job_id)).end_time:
+        time.sleep(0.05)
+    if job.state != "RefreshCompleted":
+        sys.exit(job.reason)
+
+
 def search_the_snapshot(uri: str) -> None:
     client = MilvusClient(uri)
     schema = client.create_schema(
@@ -24,12 +32,7 @@ def search_the_snapshot(uri: str) -> None:
     schema.add_field("text", DataType.VARCHAR, max_length=256, external_field="text")
     schema.add_field("vector", DataType.FLOAT_VECTOR, dim=384, external_field="embedding")
     client.create_collection("help", schema=schema)
-
-    job_id = client.refresh_external_collection("help")
-    while not (job := client.get_refresh_external_collection_progress(job_id)).end_time:
-        time.sleep(0.05)
-    if job.state != "RefreshCompleted":
-        sys.exit(job.reason)
+    refresh(client, "help")
 
     index = client.prepare_index_params()
     index.add_index("vector", index_type="AUTOINDEX", metric_type="COSINE")

@@ -11,6 +11,7 @@ LAYERS = [
     "codec",
     "source",
     "catalog",
+    "function",
     "index",
     "filter",
     "segment",

@@ -263,8 +263,6 @@ def test_times():
 
 def test_functions_that_are_refused():
     names = [
-        "text_match",
-        "phrase_match",
         "text_match_fuzzy",
         "membership_match",
         "element_filter",

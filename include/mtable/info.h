@@ -99,4 +99,16 @@ typedef struct {
     size_t count;
 } mt_snapshot_list;
 
+typedef struct {
+    mt_bytes text;
+    size_t start, end; /* In the bytes of the text that was analyzed. */
+    size_t position;   /* Tokens that a filter dropped count too. */
+    uint32_t hash;     /* Its index in a BM25 function's output. */
+} mt_analyzed_token;
+
+typedef struct {
+    mt_analyzed_token *items;
+    size_t count;
+} mt_tokens;
+
 #endif

@@ -80,6 +80,13 @@ mt_code mt_collection_create(mt_engine *engine, mt_ref ref, const mt_declaration
 mt_code mt_mirror_create(mt_engine *engine, mt_ref ref, const char *source, const char *spec,
                          const mt_collection_info **out, mt_err *err);
 
+#define MT_ADDED_TERMS_FIELD "__bm25__"
+
+/* The same with one more field, of that name, which a BM25 function makes of a text field. */
+mt_code mt_mirror_create_with_bm25(mt_engine *engine, mt_ref ref, const char *source,
+                                   const char *spec, const char *text_field,
+                                   const mt_collection_info **out, mt_err *err);
+
 /* The snapshots under a folder or URL. The spec is as for a mirror. */
 mt_code mt_snapshot_list_all(mt_engine *engine, const char *prefix, const char *spec,
                              const mt_snapshot_list **out, mt_err *err);
@@ -188,6 +195,18 @@ typedef struct {
 /* The field that a search of that name, which may be blank, would use. */
 mt_code mt_schema_vector_field(const mt_schema *schema, const char *name, const mt_field **out,
                                mt_err *err);
+
+typedef struct {
+    const mt_bytes *texts;
+    size_t count;
+    const char *params; /* The analyzer's JSON, blank for the standard one; */
+    mt_ref collection;  /* or else a field whose analyzer to use. */
+    const char *field;
+} mt_analysis_request;
+
+/* Gives the tokens of each text, for mt_free. */
+mt_code mt_analyze(mt_engine *engine, const mt_analysis_request *request, const mt_tokens **out,
+                   mt_err *err);
 
 /* Counts every live copy of a key. */
 mt_code mt_count(mt_engine *engine, const mt_read *read, uint64_t *out, mt_err *err);

@@ -54,7 +54,8 @@ typedef struct {
 typedef struct {
     const char *field;  /* May be blank if there is one vector field. */
     const char *metric; /* Blank for that of the field's index. */
-    /* The queries: vectors, or else the keys of rows whose vectors to use. */
+    /* The queries: vectors, or else the keys of rows whose vectors to use. With the type
+     * MT_VARCHAR they are UTF-8 texts, for the function that made the field. */
     size_t count;
     mt_type vector_type;
     const mt_bytes *vectors;

@@ -148,6 +148,25 @@ typedef struct {
     size_t member_count;
 } mt_struct_field;
 
+/* The numbers are Milvus's FunctionType. */
+typedef enum {
+    MT_FUNCTION_UNKNOWN = 0,
+    MT_FUNCTION_BM25 = 1,
+    MT_FUNCTION_TEXT_EMBEDDING = 2,
+    MT_FUNCTION_RERANK = 3,
+    MT_FUNCTION_MINHASH = 4,
+} mt_function_type;
+
+/* Makes a vector field from a text field. Once it is declared, its key shows as "***". */
+typedef struct {
+    int64_t id;
+    const char *name;
+    const char *description;
+    mt_function_type type;
+    mt_names inputs, outputs;
+    mt_pairs params;
+} mt_function;
+
 /* Milvus's system fields, RowID and Timestamp, are never listed. */
 typedef struct {
     const char *name;
@@ -156,7 +175,8 @@ typedef struct {
     size_t field_count;
     const mt_struct_field *structs;
     size_t struct_count;
-    mt_names function_names;
+    const mt_function *functions;
+    size_t function_count;
     bool enable_dynamic_field;
     bool enable_namespace;
 } mt_schema;
@@ -226,6 +246,9 @@ static inline double mt_column_real(const mt_column *column, size_t row)
 /* Milvus's name for a type, such as "VarChar"; "Unknown" for one that mtable cannot read. */
 const char *mt_type_name(mt_type type);
 bool mt_type_is_vector(mt_type type);
+
+/* The function whose output the field is, or NULL. */
+const mt_function *mt_schema_function_of(const mt_schema *schema, const char *field);
 
 /* The value of the last pair with this key, or NULL. */
 const char *mt_pairs_get(mt_pairs pairs, const char *key);

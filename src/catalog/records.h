@@ -9,6 +9,7 @@ typedef struct {
     mt_schema source_schema; /* As of the last create or refresh; start-up needs no source. */
     const char *spec;        /* With its secrets. */
     mt_pairs row_sizes;      /* Sampled bytes in a row, by field ID, for fields that vary. */
+    mt_pairs function_keys;  /* By the function's name. */
     bool loaded;
     bool by_operator; /* The source and spec come from the command line, not from a client. */
 } mt_collection_record;

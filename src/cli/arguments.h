@@ -13,7 +13,7 @@ typedef struct {
     mt_names sources;
     mt_options engine;
     const char *listen, *token_file, *spec;
-    const char *filter, *field, *metric, *vectors, *like;
+    const char *filter, *field, *metric, *vectors, *like, *text;
     mt_names fields;
     size_t limit; /* MT_NO_LIMIT if not given. */
     mt_output_format format;

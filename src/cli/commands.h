@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/text.h"
 #include "cli/arguments.h"
 
 mt_code mt_command_serve(mt_arguments *arguments, mt_err *err);
@@ -15,3 +16,11 @@ typedef mt_code mt_source_task(mt_arguments *arguments, mt_engine *engine,
 /* Opens the command's one source as a mirror that leaves no file behind, and runs the task on it.
  */
 mt_code mt_with_source(mt_arguments *arguments, mt_source_task *task, mt_err *err);
+
+static inline mt_read mt_command_read(const mt_arguments *arguments,
+                                      const mt_collection_info *mirror)
+{
+    return (mt_read){.collection.name = mirror->name,
+                     .filter.text = mt_text(arguments->filter),
+                     .fields = arguments->fields};
+}

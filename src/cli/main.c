@@ -21,10 +21,10 @@ static const mt_command commands[] = {
     {"query", "List a snapshot's live rows, by key", "SOURCE [options]",
      " filter fields limit format ",
      "snapshot.json --filter 'id in [1, 2]' --fields title --format jsonl", mt_command_query},
-    {"search", "Find the rows nearest to a vector",
-     "SOURCE (--vectors FILE | --like KEY) [options]",
-     " vectors like field metric filter fields limit format ", "snapshot.json --like 42 --limit 5",
-     mt_command_search},
+    {"search", "Find the rows nearest to a vector or a text",
+     "SOURCE (--vectors FILE | --like KEY | --text TEXT) [options]",
+     " vectors like text field metric filter fields limit format ",
+     "snapshot.json --like 42 --limit 5", mt_command_search},
 };
 
 static void print_overview(FILE *out)

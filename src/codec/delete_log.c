@@ -153,7 +153,7 @@ mt_code mt_delete_log_write(mt_store *store, const char *address, const mt_delet
          .values = &rows->timestamps},
     };
     mt_buffer content = {0};
-    mt_code rc = mt_parquet_write(columns, MT_COUNT(columns), &content, err);
+    mt_code rc = mt_parquet_write(columns, MT_COUNT(columns), 0, &content, err);
     if (!rc)
         rc = store->ops->put(store, address, mt_buffer_bytes(&content), err);
     mt_buffer_free(&content);

@@ -5,6 +5,7 @@
 #include "engine/refreshing.h"
 #include "model/field_shape.h"
 #include "model/schema.h"
+#include "refresh/functions.h"
 #include "refresh/mapping.h"
 #include "refresh/refresh.h"
 #include "source/spec.h"
@@ -53,11 +54,12 @@ static bool same_declaration(const mt_collection_record *a, const mt_collection_
     const mt_schema *x = &a->info.schema, *y = &b->info.schema;
     bool same = !a->info.mirror && !b->info.mirror && x->field_count == y->field_count &&
                 strcmp(a->info.source, b->info.source) == 0 && strcmp(a->spec, b->spec) == 0 &&
-                mt_pairs_equal(a->info.properties, b->info.properties);
+                mt_pairs_equal(a->info.properties, b->info.properties) && mt_functions_equal(a, b);
     mt_err ignored;
     for (size_t i = 0; same && i < x->field_count; i++)
         same = x->fields[i].id == y->fields[i].id &&
                strcmp(x->fields[i].name, y->fields[i].name) == 0 &&
+               mt_pairs_equal(x->fields[i].type_params, y->fields[i].type_params) &&
                mt_field_compare_shape(&x->fields[i], "", &y->fields[i], "", &ignored) == MT_OK;
     return same;
 }
@@ -99,6 +101,7 @@ static mt_code declare(mt_engine *engine, mt_ref ref, const mt_declaration *decl
     MT_TRY(mt_refresh_describe(&engine->site, &record, arena, &source, err));
     MT_TRY(mt_mapping_bind(&declaration->schema, &source.schema,
                            mt_pairs_get(info->properties, "timezone"), arena, &info->schema, err));
+    MT_TRY(mt_functions_declare(&engine->site, &declaration->schema, arena, &record, err));
     MT_TRY(mt_arena_check(arena, err));
     record.source_schema = source.schema;
     return insert(engine, ref.database, &record, err);
@@ -114,7 +117,7 @@ mt_code mt_collection_create(mt_engine *engine, mt_ref ref, const mt_declaration
 }
 
 static mt_code mirror(mt_engine *engine, mt_ref *ref, const char *address, const char *spec,
-                      mt_arena *arena, mt_err *err)
+                      const char *text_field, mt_arena *arena, mt_err *err)
 {
     mt_collection_record record = {.info.mirror = true,
                                    .spec = spec ? spec : MT_MIRROR_SPEC,
@@ -126,6 +129,9 @@ static mt_code mirror(mt_engine *engine, mt_ref *ref, const char *address, const
     MT_TRY(mt_refresh_describe(&engine->site, &record, arena, &source, err));
     record.info.name = ref->name = mt_is_blank(ref->name) ? source.schema.name : ref->name;
     record.info.schema = mt_mapping_mirror(&source.schema);
+    if (text_field)
+        MT_TRY(mt_functions_add_bm25(text_field, MT_ADDED_TERMS_FIELD, arena, &record.info.schema,
+                                     err));
     record.source_schema = source.schema;
     MT_TRY(insert(engine, ref->database, &record, err));
 
@@ -143,16 +149,23 @@ static mt_code mirror(mt_engine *engine, mt_ref *ref, const char *address, const
     return rc;
 }
 
-mt_code mt_mirror_create(mt_engine *engine, mt_ref ref, const char *source, const char *spec,
-                         const mt_collection_info **out, mt_err *err)
+mt_code mt_mirror_create_with_bm25(mt_engine *engine, mt_ref ref, const char *source,
+                                   const char *spec, const char *text_field,
+                                   const mt_collection_info **out, mt_err *err)
 {
     mt_arena scratch = {0};
     *out = NULL;
-    mt_code rc = mirror(engine, &ref, source, spec, &scratch, err);
+    mt_code rc = mirror(engine, &ref, source, spec, text_field, &scratch, err);
     if (!rc)
         rc = mt_collection_describe(engine, ref, out, err);
     mt_arena_release(&scratch);
     return rc;
+}
+
+mt_code mt_mirror_create(mt_engine *engine, mt_ref ref, const char *source, const char *spec,
+                         const mt_collection_info **out, mt_err *err)
+{
+    return mt_mirror_create_with_bm25(engine, ref, source, spec, NULL, out, err);
 }
 
 mt_code mt_collection_describe(mt_engine *engine, mt_ref ref, const mt_collection_info **out,

@@ -190,7 +190,7 @@ static mt_code start(mt_engine *engine, const mt_options *options, mt_err *err)
                              : mt_memory_store_open(&site->data, err));
     MT_TRY(mt_catalog_open(options->data_dir, &engine->catalog, err));
     MT_TRY(mt_jobs_recover(engine, err));
-    mt_sweep_everything(site->data, engine->catalog);
+    mt_sweep_everything(site, engine->catalog);
     MT_TRY(mt_loading_resume(engine, err));
     MT_TRY(mt_engine_spawn(engine, keep_warm, NULL, err));
     return mt_engine_spawn(engine, tidy, NULL, err);

@@ -2,7 +2,11 @@
 
 #include <math.h>
 
+#include "engine/texts.h"
+#include "index/definition.h"
 #include "model/column.h"
+#include "model/type.h"
+#include "query/bm25.h"
 #include "query/rows.h"
 
 mt_code mt_schema_vector_field(const mt_schema *schema, const char *name, const mt_field **out,
@@ -62,19 +66,46 @@ static mt_code look_up_vectors(mt_reading *reading, const mt_field *field, mt_ne
                                mt_err *err)
 {
     mt_column found = {0};
-    mt_bytes *vectors = MT_NEW(&reading->scratch, mt_bytes, nearest->count);
-    mt_code rc = vectors && mt_column_init(&found, field)
+    mt_code rc = mt_column_init(&found, field)
                      ? mt_rows_look_up(reading->selection.version, field, nearest->keys,
                                        nearest->count, &found, err)
                      : mt_out_of_memory(err);
-    for (size_t i = 0; !rc && i < nearest->count; i++) {
-        vectors[i] = mt_column_bytes(&found, i);
-        vectors[i].data = (const uint8_t *)mt_arena_text(&reading->scratch, vectors[i]);
-    }
+    if (!rc)
+        rc = mt_reading_keep_vectors(reading, field, &found, nearest, err);
     mt_column_free(&found);
-    nearest->vectors = vectors;
-    nearest->vector_type = field->type;
-    return rc ? rc : mt_arena_check(&reading->scratch, err);
+    return rc;
+}
+
+/* A text needs no field's name if just one field takes texts. */
+static const char *field_for_texts(const mt_reading *reading)
+{
+    const mt_schema *schema = &reading->selection.version->schema, *owner;
+    const char *found = NULL;
+    for (const mt_field *field = schema->fields; field < schema->fields + schema->field_count;
+         field++) {
+        if (!mt_function_behind(reading->handle.record, schema, field, &owner))
+            continue;
+        if (found)
+            return NULL;
+        found = field->name;
+    }
+    return found;
+}
+
+static mt_code prepare_scoring(mt_reading *reading, mt_queries *queries, mt_err *err)
+{
+    const mt_index_info *index =
+        mt_index_on_field(&reading->handle.record->info, queries->field->name);
+    const mt_version *version = reading->selection.version;
+    mt_scoring scoring;
+    MT_TRY(mt_index_scoring(queries->field, queries->metric, index ? index->params : (mt_pairs){0},
+                            &reading->scratch, &scoring, err));
+    queries->hash_size = scoring.hash_size;
+    if (queries->metric != MT_BM25)
+        return MT_OK;
+    if (version->site->on_demand) /* It is read for the statistics, and again for the scores. */
+        MT_TRY(mt_version_pin(version, queries->field, 1, &(mt_progress){0}, err));
+    return mt_bm25_weigh(version, scoring.bm25, &reading->scratch, queries, err);
 }
 
 /* A range and an iterator ask for every row that qualifies, so they are exact. */
@@ -112,14 +143,23 @@ mt_code mt_probe_prepare(mt_reading *reading, const mt_nearest *nearest, mt_prob
     const mt_field *field;
     mt_metric metric;
     mt_nearest queries = *nearest;
-    MT_TRY(
-        mt_schema_vector_field(&reading->selection.version->schema, nearest->field, &field, err));
+    bool texts = !nearest->keys && mt_type_is_text(nearest->vector_type);
+    const char *name =
+        texts && mt_is_blank(nearest->field) ? field_for_texts(reading) : nearest->field;
+    MT_TRY(mt_schema_vector_field(&reading->selection.version->schema, name, &field, err));
     MT_TRY(choose_metric(&reading->handle.record->info, field, nearest->metric, &metric, err));
     MT_TRY(choose_bounds(nearest, metric, out, err));
     MT_TRY(choose_effort(reading, field, nearest, &out->effort, err));
     if (nearest->keys)
         MT_TRY(look_up_vectors(reading, field, &queries, err));
+    if (texts)
+        MT_TRY(mt_texts_to_vectors(reading, field, &queries, err));
+    if (texts && field->type == MT_SPARSE_VECTOR && metric != MT_BM25)
+        return mt_fail(err, MT_EPARAM,
+                       "a text is searched for in field %s under the metric BM25, not %s",
+                       field->name, mt_metric_name(metric));
     MT_TRY(mt_queries_prepare(field, metric, queries.vector_type, queries.vectors, queries.count,
                               &reading->scratch, &out->queries, err));
+    MT_TRY(prepare_scoring(reading, &out->queries, err));
     return find_sketches(out, err);
 }

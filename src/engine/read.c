@@ -76,6 +76,19 @@ mt_code mt_reading_compile(mt_reading *reading, mt_expression expression, const 
     return mt_buffer_check(&reading->filters, err);
 }
 
+mt_code mt_reading_keep_vectors(mt_reading *reading, const mt_field *field,
+                                const mt_column *vectors, mt_nearest *out, mt_err *err)
+{
+    mt_bytes *kept = MT_NEW(&reading->scratch, mt_bytes, vectors->rows);
+    for (size_t i = 0; kept && i < vectors->rows; i++) {
+        kept[i] = mt_column_bytes(vectors, i);
+        kept[i].data = (const uint8_t *)mt_arena_text(&reading->scratch, kept[i]);
+    }
+    out->vectors = kept;
+    out->vector_type = field->type;
+    return mt_arena_check(&reading->scratch, err);
+}
+
 mt_code mt_reading_end(mt_engine *engine, mt_reading *reading, mt_code rc, mt_result **out)
 {
     for (size_t i = 0; i < reading->filters.size / sizeof(mt_filter *); i++)

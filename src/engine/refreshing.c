@@ -116,7 +116,7 @@ static void run_job(mt_engine *engine, void *argument)
         pthread_mutex_unlock(&engine->lock);
         mt_job_try_to_save(engine, &a.info);
     }
-    mt_sweep_collection(engine->site.data, engine->catalog, slot->collection_id);
+    mt_sweep_collection(&engine->site, engine->catalog, slot->collection_id);
     log_outcome(&a.info);
 
     pthread_mutex_lock(&engine->lock);

@@ -123,6 +123,6 @@ void mt_slot_retire(mt_engine *engine, mt_slot *slot)
     mt_leases_end(engine, slot->collection_id);
 
     pthread_mutex_lock(&slot->work);
-    mt_sweep_collection(engine->site.data, engine->catalog, slot->collection_id);
+    mt_sweep_collection(&engine->site, engine->catalog, slot->collection_id);
     pthread_mutex_unlock(&slot->work);
 }

@@ -72,6 +72,21 @@ static mt_suspects follow_elements(const inquiry *in, const mt_set *set, mt_clue
     return found;
 }
 
+static mt_suspects follow_terms(const inquiry *in, const mt_text_match *match, mt_clue clue)
+{
+    bool needs_all = match->count && (match->phrase || match->amount >= match->count);
+    mt_suspects found = EVERY_ROW;
+    clue.kind = MT_CLUE_HAS_A_TERM;
+    clue.count = needs_all ? 1 : match->count;
+    for (size_t i = 0; i < (needs_all ? match->count : 1); i++) {
+        clue.values = match->values + i;
+        found = narrow(in, found, &clue);
+    }
+    found.exact &=
+        match->phrase ? match->count <= 1 : match->amount == 1 || match->amount == match->count;
+    return found;
+}
+
 static mt_suspects follow_test(const inquiry *in, const mt_node *test)
 {
     mt_clue clue = {.of = &test->subject.accessor};
@@ -79,6 +94,7 @@ static mt_suspects follow_test(const inquiry *in, const mt_node *test)
     case MT_NODE_LIKE: return follow_pattern(in, test->like, clue);
     case MT_NODE_SPATIAL: return follow_shape(in, &test->spatial, clue);
     case MT_NODE_CONTAINS_ALL: return follow_elements(in, &test->set, clue);
+    case MT_NODE_TEXT_MATCH: return follow_terms(in, &test->match, clue);
     case MT_NODE_RANGE:
         clue.low = test->range.low;
         clue.high = test->range.high;

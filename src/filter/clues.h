@@ -18,6 +18,7 @@ typedef struct {
         MT_CLUE_RANGE,
         MT_CLUE_ONE_OF,
         MT_CLUE_HAS_ONE_OF, /* It is a list with such an element. */
+        MT_CLUE_HAS_A_TERM, /* Its analyzer makes such a token of it. */
         MT_CLUE_PREFIX,
         MT_CLUE_SUBSTRING,
         MT_CLUE_MEETS_BOX,

@@ -17,6 +17,8 @@ typedef struct {
     mt_buffer scratch;
     const mt_template **templates; /* By name; sorted on first use. */
     const mt_zone *zone;           /* Loaded on first use. */
+    const mt_field *analyzed;      /* The last field whose text was matched, */
+    const mt_analyzer *analyzer;   /* and its analyzer. */
 } mt_compiler;
 
 typedef struct {
@@ -95,6 +97,8 @@ typedef struct mt_builtin {
     size_t argument_count;
     mt_code (*apply)(mt_compiler *c, const struct mt_builtin *builtin, mt_operand *arguments);
     int variant;
+    const char
+        *option; /* Unless NULL, one more argument may follow: with this name, or blank for none. */
 } mt_builtin;
 
 mt_code mt_builtin_find(mt_compiler *c, mt_bytes name, const mt_builtin **out);

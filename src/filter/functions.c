@@ -78,6 +78,35 @@ static mt_code apply_spatial(mt_compiler *c, const mt_builtin *builtin, mt_opera
     return test->relation == MT_SPATIAL_VALID ? MT_OK : read_geometry(c, &arguments[1], test);
 }
 
+static mt_code apply_match(mt_compiler *c, const mt_builtin *builtin, mt_operand *arguments)
+{
+    if (!mt_operand_is_plain(arguments) || !mt_type_is_text(arguments->subject->field->type))
+        return mt_refuse(c, "%s needs a VarChar or Text field", builtin->name);
+    const mt_field *field = arguments->subject->field;
+    if (!mt_pairs_flag(field->type_params, "enable_match"))
+        return mt_refuse(c, "%s: field %s needs enable_match=True", builtin->name, field->name);
+    if (c->analyzed != field)
+        MT_TRY(mt_analyzer_of_field(c->analyzed = field, &c->filter->arena, &c->analyzer, c->err));
+    bool phrase = builtin->variant;
+    int64_t least = !phrase;
+    const mt_operand *text = &arguments[1], *amount = &arguments[2];
+    c->blame = amount->place;
+    if (amount->place && (!mt_operand_is(amount, MT_VALUE_INT) || amount->value.integer < least))
+        return mt_refuse(c, "%s must be an integer of at least %d",
+                         phrase ? "the slop" : builtin->option, (int)least);
+    c->blame = text->place;
+    if (!mt_operand_is(text, MT_VALUE_TEXT))
+        return mt_refuse(c, "%s looks for a string", builtin->name);
+    MT_TRY(mt_operand_to_test(c, arguments, MT_NODE_TEXT_MATCH));
+    mt_text_match *match = &arguments->node->match;
+    *match = (mt_text_match){c->analyzer, .phrase = phrase,
+                             (uint64_t)(amount->place ? amount->value.integer : least)};
+    MT_TRY(mt_text_match_compile(text->value.text, &c->filter->arena, match, c->err));
+    for (size_t i = 0; i < match->count; i++)
+        MT_TRY(mt_count_value(c));
+    return MT_OK;
+}
+
 static mt_code apply_sample(mt_compiler *c, const mt_builtin *builtin, mt_operand *arguments)
 {
     const double margin = 1e-10;
@@ -91,29 +120,31 @@ static mt_code apply_sample(mt_compiler *c, const mt_builtin *builtin, mt_operan
 }
 
 static const mt_builtin BUILTINS[] = {
-    {"json_contains", 2, apply_contains, ONE_VALUE},
-    {"json_contains_any", 2, apply_contains, ANY_VALUE},
-    {"json_contains_all", 2, apply_contains, ALL_VALUES},
-    {"array_contains", 2, apply_contains, ONE_VALUE},
-    {"array_contains_any", 2, apply_contains, ANY_VALUE},
-    {"array_contains_all", 2, apply_contains, ALL_VALUES},
-    {"array_length", 1, apply_length, 0},
-    {"st_equals", 2, apply_spatial, MT_SPATIAL_EQUALS},
-    {"st_touches", 2, apply_spatial, MT_SPATIAL_TOUCHES},
-    {"st_overlaps", 2, apply_spatial, MT_SPATIAL_OVERLAPS},
-    {"st_crosses", 2, apply_spatial, MT_SPATIAL_CROSSES},
-    {"st_contains", 2, apply_spatial, MT_SPATIAL_CONTAINS},
-    {"st_intersects", 2, apply_spatial, MT_SPATIAL_INTERSECTS},
-    {"st_within", 2, apply_spatial, MT_SPATIAL_WITHIN},
-    {"st_dwithin", 3, apply_spatial, MT_SPATIAL_NEAR},
-    {"st_isvalid", 1, apply_spatial, MT_SPATIAL_VALID},
-    {"random_sample", 1, apply_sample, 0},
+    {"json_contains", 2, apply_contains, ONE_VALUE, NULL},
+    {"json_contains_any", 2, apply_contains, ANY_VALUE, NULL},
+    {"json_contains_all", 2, apply_contains, ALL_VALUES, NULL},
+    {"array_contains", 2, apply_contains, ONE_VALUE, NULL},
+    {"array_contains_any", 2, apply_contains, ANY_VALUE, NULL},
+    {"array_contains_all", 2, apply_contains, ALL_VALUES, NULL},
+    {"array_length", 1, apply_length, 0, NULL},
+    {"st_equals", 2, apply_spatial, MT_SPATIAL_EQUALS, NULL},
+    {"st_touches", 2, apply_spatial, MT_SPATIAL_TOUCHES, NULL},
+    {"st_overlaps", 2, apply_spatial, MT_SPATIAL_OVERLAPS, NULL},
+    {"st_crosses", 2, apply_spatial, MT_SPATIAL_CROSSES, NULL},
+    {"st_contains", 2, apply_spatial, MT_SPATIAL_CONTAINS, NULL},
+    {"st_intersects", 2, apply_spatial, MT_SPATIAL_INTERSECTS, NULL},
+    {"st_within", 2, apply_spatial, MT_SPATIAL_WITHIN, NULL},
+    {"st_dwithin", 3, apply_spatial, MT_SPATIAL_NEAR, NULL},
+    {"st_isvalid", 1, apply_spatial, MT_SPATIAL_VALID, NULL},
+    {"text_match", 2, apply_match, false, "minimum_should_match"},
+    {"phrase_match", 2, apply_match, true, ""},
+    {"random_sample", 1, apply_sample, 0, NULL},
 };
 
 /* Milvus has these. They are refused before their arguments, whose syntax differs, are read. */
 static const char *const UNSUPPORTED[] = {
-    "text_match", "phrase_match", "text_match_fuzzy", "membership_match", "element_filter",
-    "match_all",  "match_any",    "match_least",      "match_most",       "match_exact",
+    "text_match_fuzzy", "membership_match", "element_filter", "match_all",
+    "match_any",        "match_least",      "match_most",     "match_exact",
 };
 
 mt_code mt_builtin_find(mt_compiler *c, mt_bytes name, const mt_builtin **out)

@@ -81,10 +81,25 @@ static mt_code parse_template(mt_compiler *c, mt_operand *out)
     return mt_operand_of_template(c, name, out);
 }
 
+/* Nothing else has a single "=", so it is no token. */
+static mt_code parse_option(mt_compiler *c, const char *name, mt_operand *out)
+{
+    MT_TRY(advance(c));
+    if (*name) {
+        mt_bytes rest = mt_text_trim(c->rest);
+        c->blame = c->token.text.data;
+        if (!mt_is_keyword(c->token.text, name) || !rest.size || *rest.data != '=')
+            return mt_refuse(c, "expected %s=", name);
+        c->rest = (mt_bytes){rest.data + 1, c->rest.size - (size_t)(rest.data + 1 - c->rest.data)};
+        MT_TRY(advance(c));
+    }
+    return parse_nested(c, MT_BINDS_NOTHING, out);
+}
+
 static mt_code parse_call(mt_compiler *c, mt_bytes name, mt_operand *out)
 {
     const mt_builtin *builtin;
-    mt_operand arguments[MT_MOST_ARGUMENTS];
+    mt_operand arguments[MT_MOST_ARGUMENTS] = {0};
     MT_TRY(mt_builtin_find(c, name, &builtin));
     MT_TRY(advance(c));
     for (size_t i = 0; i < builtin->argument_count; i++) {
@@ -92,6 +107,8 @@ static mt_code parse_call(mt_compiler *c, mt_bytes name, mt_operand *out)
             MT_TRY(expect(c, MT_TOKEN_COMMA, "another argument"));
         MT_TRY(parse_nested(c, MT_BINDS_NOTHING, &arguments[i]));
     }
+    if (builtin->option && c->token.kind == MT_TOKEN_COMMA)
+        MT_TRY(parse_option(c, builtin->option, &arguments[builtin->argument_count]));
     MT_TRY(expect(c, MT_TOKEN_CLOSE, ") after the last argument"));
     c->blame = name.data;
     MT_TRY(builtin->apply(c, builtin, arguments));

@@ -67,7 +67,8 @@ static void close_range(const mt_node *group, mt_node *node)
 
 static cost cost_of_test(const mt_node *node)
 {
-    if (node->kind == MT_NODE_REGEX || node->kind == MT_NODE_SPATIAL)
+    if (node->kind == MT_NODE_REGEX || node->kind == MT_NODE_SPATIAL ||
+        node->kind == MT_NODE_TEXT_MATCH)
         return COST_LIBRARY;
     if (node->kind == MT_NODE_SAMPLE) /* Independent of the other tests, so any place will do. */
         return COST_ROWS;

@@ -14,6 +14,7 @@ typedef struct {
     mt_code code;            /* A failure sticks, and ends the pass. */
     mt_regex_matcher *matcher;
     mt_spatial *spatial;
+    mt_text_matcher text;
     uint16_t *seen_in; /* By item of the set: the block's last row to have it, from 1. */
 } pass;
 
@@ -183,6 +184,14 @@ static inline verdict judge_spatial(pass *p, size_t row)
     return holds;
 }
 
+static inline verdict judge_text(pass *p, size_t row)
+{
+    bool matches;
+    p->code = mt_text_matches(&p->test->match, &p->text, mt_column_bytes(p->column, row), &matches,
+                              p->block->err);
+    return matches;
+}
+
 /* Inlined with its judge, so that each kind of test gets a loop of its own. */
 MT_INLINED void sift(pass *p, verdict (*judge)(pass *, size_t), bool truth, uint64_t *bits)
 {
@@ -226,6 +235,7 @@ static void sift_through_datums(pass *p, bool truth, uint64_t *bits)
     case MT_NODE_CONTAINS_ANY:
     case MT_NODE_CONTAINS_ALL: sift(p, judge_contains, truth, bits); break;
     case MT_NODE_SPATIAL: sift(p, judge_spatial, truth, bits); break;
+    case MT_NODE_TEXT_MATCH: sift(p, judge_text, truth, bits); break;
     default: break;
     }
 }
@@ -250,6 +260,7 @@ mt_code mt_narrow_by_rows(const mt_node *test, bool truth, mt_block *block, uint
         sift_through_datums(&p, truth, bits);
     mt_regex_matcher_free(p.matcher);
     mt_spatial_close(p.spatial);
+    mt_text_matcher_free(&p.text);
     free(p.seen_in);
     return p.code;
 }

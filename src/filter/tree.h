@@ -6,6 +6,7 @@
 #include "filter/regex.h"
 #include "filter/set.h"
 #include "filter/spatial.h"
+#include "filter/text_match.h"
 
 /* What a test looks at in each row: a field or a path in one, and at most one step from there. */
 typedef struct {
@@ -36,6 +37,7 @@ typedef enum {
     MT_NODE_CONTAINS_ANY,
     MT_NODE_CONTAINS_ALL,
     MT_NODE_SPATIAL,
+    MT_NODE_TEXT_MATCH,
     MT_NODE_SAMPLE,
 } mt_node_kind;
 
@@ -59,6 +61,7 @@ typedef struct mt_node {
         const mt_like *like;
         const mt_regex *regex;
         mt_spatial_test spatial;
+        mt_text_match match;
         double share;
     };
 } mt_node;

@@ -44,18 +44,42 @@ VECTORISED float mt_dense_cost(mt_metric metric, const float *query, double quer
     return mt_metric_flip(metric, (float)product);
 }
 
-float mt_sparse_cost(mt_bytes query, mt_bytes row)
+float mt_sparse_cost(const mt_bm25 *bm25, mt_bytes query, mt_bytes row)
 {
-    double product = 0;
+    double product = 0, length = 0;
     bool shared = false;
     for (size_t q = 0, r = 0; q < mt_sparse_count(query) && r < mt_sparse_count(row);) {
         mt_sparse_entry a = mt_sparse_at(query, q), b = mt_sparse_at(row, r);
         if (a.index == b.index) {
-            product += (double)a.value * b.value;
+            length = bm25 && !shared ? mt_sparse_length(row) : length;
+            product += a.value * (bm25 ? mt_bm25_part(*bm25, b.value, length) : b.value);
             shared = true;
         }
         q += a.index <= b.index;
         r += b.index <= a.index;
     }
     return shared ? mt_metric_flip(MT_IP, (float)product) : NAN;
+}
+
+static inline __attribute__((always_inline)) uint32_t count_equal(const uint8_t *query,
+                                                                  mt_bytes row, size_t size)
+{
+    uint32_t equal = 0;
+    for (size_t at = 0; at < row.size / size; at++) {
+        uint64_t wide[2] = {0};
+        uint32_t narrow[2] = {0};
+        memcpy(size > sizeof *narrow ? (void *)&wide[0] : &narrow[0], query + at * size, size);
+        memcpy(size > sizeof *narrow ? (void *)&wide[1] : &narrow[1], row.data + at * size, size);
+        equal += wide[0] == wide[1] && narrow[0] == narrow[1];
+    }
+    return equal;
+}
+
+VECTORISED float mt_signature_cost(const uint8_t *query, mt_bytes row, size_t hash_size)
+{
+    size_t count = row.size / hash_size;
+    uint32_t equal = hash_size == 4   ? count_equal(query, row, 4)
+                     : hash_size == 8 ? count_equal(query, row, 8)
+                                      : count_equal(query, row, MT_MIN(hash_size, 2));
+    return mt_metric_flip(MT_MHJACCARD, (float)equal / (float)count);
 }

@@ -4,7 +4,8 @@
 
 #include "base/text.h"
 
-static const char *const names[] = {"L2", "IP", "COSINE", "HAMMING", "JACCARD"};
+static const char *const names[] = {"L2",      "IP",        "COSINE", "HAMMING",
+                                    "JACCARD", "MHJACCARD", "BM25"};
 
 const char *mt_metric_name(mt_metric metric)
 {
@@ -14,18 +15,21 @@ const char *mt_metric_name(mt_metric metric)
 mt_code mt_metric_for_field(const char *name, const mt_field *field, mt_metric *out, mt_err *err)
 {
     bool binary = field->type == MT_BINARY_VECTOR, sparse = field->type == MT_SPARSE_VECTOR;
-    mt_metric first = binary ? MT_HAMMING : sparse ? MT_IP : MT_L2;
-    mt_metric last = binary ? MT_JACCARD : sparse ? MT_IP : MT_COSINE;
-    *out = binary ? MT_HAMMING : last;
+    unsigned allowed = binary   ? 1U << MT_HAMMING | 1U << MT_JACCARD | 1U << MT_MHJACCARD
+                       : sparse ? 1U << MT_IP | 1U << MT_BM25
+                                : 1U << MT_L2 | 1U << MT_IP | 1U << MT_COSINE;
+    *out = binary   ? (field->function_output ? MT_MHJACCARD : MT_HAMMING)
+           : sparse ? (field->function_output ? MT_BM25 : MT_IP)
+                    : MT_COSINE;
     if (mt_is_blank(name))
         return MT_OK;
-    for (*out = first; *out <= last; (*out)++)
-        if (strcasecmp(name, names[*out]) == 0)
+    for (*out = MT_L2; *out < MT_COUNT(names); (*out)++)
+        if (allowed >> *out & 1 && strcasecmp(name, names[*out]) == 0)
             return MT_OK;
     return mt_fail(err, MT_EPARAM,
                    "metric type %.100s is not supported for the %s field %s; use %s", name,
                    mt_type_name(field->type), field->name,
-                   binary   ? "HAMMING or JACCARD"
-                   : sparse ? "IP"
+                   binary   ? "HAMMING, JACCARD or MHJACCARD"
+                   : sparse ? "IP or BM25"
                             : "L2, IP or COSINE");
 }

@@ -16,6 +16,8 @@ typedef struct {
     /* For fields that may have a sketch: each as 16-bit codes. */
     const int16_t *wide;
     const mt_rounding *roundings;
+    mt_bm25 bm25;     /* For BM25, whose vectors hold the terms' weights. */
+    size_t hash_size; /* For MHJACCARD: the bytes in each hash of a signature. */
 } mt_queries;
 
 /* `type` is the field's, or MT_FLOAT_VECTOR for any field that widens to it. The result borrows

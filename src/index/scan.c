@@ -129,13 +129,27 @@ static bool scan_binary_panel(const mt_queries *queries, size_t q, const mt_colu
     return true;
 }
 
+static bool scan_signatures(const mt_queries *queries, size_t q, const mt_column *vectors,
+                            size_t first, uint64_t rows, const mt_scan_sink *sink)
+{
+    for (; rows; rows &= rows - 1) {
+        size_t row = first + (size_t)__builtin_ctzll(rows);
+        float cost = mt_signature_cost(queries->vectors[q].data, mt_column_bytes(vectors, row),
+                                       queries->hash_size);
+        if (cost <= sink->worst[q] && !sink->offer(sink->context, q, row, cost))
+            return false;
+    }
+    return true;
+}
+
 static bool scan_binary(const mt_queries *queries, const mt_column *vectors,
                         const uint64_t *selected, const mt_scan_sink *sink)
 {
     for (size_t first = 0; first < vectors->rows; first += MT_PANEL_ROWS) {
         uint64_t rows = searchable(vectors, selected, first);
         for (size_t q = 0; rows && q < queries->count; q++)
-            if (!scan_binary_panel(queries, q, vectors, first, rows, sink))
+            if (!(queries->metric == MT_MHJACCARD ? scan_signatures : scan_binary_panel)(
+                    queries, q, vectors, first, rows, sink))
                 return false;
     }
     return true;
@@ -147,7 +161,8 @@ static bool scan_sparse(const mt_queries *queries, const mt_column *vectors,
 {
     MT_EACH_BIT (row, selected, vectors->rows) {
         for (size_t q = 0; q < queries->count; q++) {
-            float cost = mt_sparse_cost(queries->vectors[q], mt_column_bytes(vectors, row));
+            float cost = mt_sparse_cost(queries->metric == MT_BM25 ? &queries->bm25 : NULL,
+                                        queries->vectors[q], mt_column_bytes(vectors, row));
             if (cost <= sink->worst[q] && !sink->offer(sink->context, q, row, cost))
                 return false;
         }

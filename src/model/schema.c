@@ -40,6 +40,19 @@ const mt_field *mt_schema_dynamic_field(const mt_schema *schema)
     return NULL;
 }
 
+const mt_function *mt_schema_function_of(const mt_schema *schema, const char *field)
+{
+    for (size_t i = 0; field && i < schema->function_count; i++)
+        if (mt_names_contain(schema->functions[i].outputs, field))
+            return &schema->functions[i];
+    return NULL;
+}
+
+bool mt_schema_has_own_outputs(const mt_schema *schema)
+{
+    return mt_schema_field_by_id(schema, MT_FIRST_OUTPUT_FIELD_ID);
+}
+
 mt_code mt_check_name(const char *kind, const char *name, mt_code code, mt_err *err)
 {
     name = name ? name : "";
@@ -131,6 +144,30 @@ static const mt_field *copy_fields(mt_arena *arena, const mt_field *fields, size
     return copies;
 }
 
+static mt_names copy_names(mt_arena *arena, mt_names names)
+{
+    const char **items = MT_NEW(arena, const char *, names.count);
+    for (size_t i = 0; items && i < names.count; i++)
+        items[i] = mt_arena_string(arena, names.items[i]);
+    return (mt_names){items, arena->failed ? 0 : names.count};
+}
+
+mt_function mt_function_copy(mt_arena *arena, const mt_function *function)
+{
+    mt_function copy = {function->id,
+                        mt_arena_string(arena, function->name),
+                        mt_arena_string(arena, function->description),
+                        function->type,
+                        copy_names(arena, function->inputs),
+                        copy_names(arena, function->outputs),
+                        mt_pairs_copy(arena, function->params)};
+    for (mt_pair *param = (mt_pair *)copy.params.items;
+         param && param < copy.params.items + copy.params.count; param++)
+        if (strcasecmp(param->key, "api_key") == 0 || strcasecmp(param->key, "credential") == 0)
+            param->value = "***";
+    return copy;
+}
+
 mt_schema mt_schema_copy(mt_arena *arena, const mt_schema *schema)
 {
     mt_schema copy = *schema;
@@ -146,9 +183,9 @@ mt_schema mt_schema_copy(mt_arena *arena, const mt_schema *schema)
     }
     copy.structs = structs;
 
-    const char **functions = MT_NEW(arena, const char *, schema->function_names.count);
-    for (size_t i = 0; functions && i < schema->function_names.count; i++)
-        functions[i] = mt_arena_string(arena, schema->function_names.items[i]);
-    copy.function_names.items = functions;
+    mt_function *functions = MT_NEW(arena, mt_function, schema->function_count);
+    for (size_t i = 0; functions && i < schema->function_count; i++)
+        functions[i] = mt_function_copy(arena, &schema->functions[i]);
+    copy.functions = functions;
     return copy;
 }

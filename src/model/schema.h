@@ -8,6 +8,7 @@ enum {
     MT_FIRST_USER_FIELD_ID = 100,
     /* Fields that only the target has start here, clear of any ID that a source will use. */
     MT_FIRST_TARGET_FIELD_ID = 1000000,
+    MT_FIRST_OUTPUT_FIELD_ID,
     MT_MAX_FIELDS = 4096,
     MT_MAX_PAIRS = 512,  /* In one list of properties or parameters. */
     MT_MAX_DIM = 262144, /* Milvus's limit for binary vectors; other types stop at 32,768. */
@@ -29,6 +30,14 @@ static inline bool mt_field_is_virtual_key(const mt_field *field)
     return field->primary && field->id == MT_FIRST_TARGET_FIELD_ID;
 }
 
+/* True for the virtual key and for the outputs of the collection's own functions. */
+static inline bool mt_field_is_own(const mt_field *field)
+{
+    return field->id >= MT_FIRST_TARGET_FIELD_ID;
+}
+
+bool mt_schema_has_own_outputs(const mt_schema *schema);
+
 /* Milvus's rule for the names of databases, collections, aliases, fields and indexes. */
 mt_code mt_check_name(const char *kind, const char *name, mt_code code, mt_err *err);
 
@@ -42,6 +51,9 @@ mt_code mt_field_check_readable(const mt_field *field, mt_err *err);
 mt_pairs mt_pairs_copy(mt_arena *arena, mt_pairs pairs);
 mt_field mt_field_copy(mt_arena *arena, const mt_field *field);
 mt_schema mt_schema_copy(mt_arena *arena, const mt_schema *schema);
+
+/* Blots out its key, so that no schema holds one. */
+mt_function mt_function_copy(mt_arena *arena, const mt_function *function);
 
 /* A copy with the key set to the value, or without the key if the value is NULL. */
 mt_pairs mt_pairs_with(mt_arena *arena, mt_pairs pairs, const char *key, const char *value);

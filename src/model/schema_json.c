@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/base64.h"
+#include "base/pairs.h"
 #include "base/text.h"
 #include "model/protojson.h"
 #include "model/schema.h"
@@ -110,6 +111,34 @@ static mt_code read_fields(mt_protojson *reader, json_object *owner, const mt_fi
     return mt_protojson_check(reader, err);
 }
 
+static mt_names read_names(mt_protojson *reader, json_object *message, const char *key)
+{
+    json_object *list;
+    size_t count = mt_protojson_list(reader, message, key, &list);
+    const char **names = MT_NEW(reader->arena, const char *, count);
+    for (size_t i = 0; names && i < count; i++)
+        names[i] = mt_arena_text(reader->arena, mt_json_text(json_object_array_get_idx(list, i)));
+    return (mt_names){names, reader->arena->failed ? 0 : count};
+}
+
+static mt_function read_function(mt_protojson *reader, json_object *json)
+{
+    json_object *type = mt_json_member(json, "type");
+    int64_t number =
+        json_object_is_type(type, json_type_string)
+            ? mt_word_place("Unknown BM25 TextEmbedding Rerank MinHash", mt_json_text(type))
+            : mt_protojson_int(reader, json, "type");
+    mt_function function = {mt_protojson_int(reader, json, "id"),
+                            mt_protojson_string(reader, json, "name"),
+                            mt_protojson_string(reader, json, "description"),
+                            number >= 0 && number <= MT_FUNCTION_MINHASH ? (mt_function_type)number
+                                                                         : MT_FUNCTION_UNKNOWN,
+                            read_names(reader, json, "input_field_names"),
+                            read_names(reader, json, "output_field_names"),
+                            mt_protojson_pairs(reader, json, "params")};
+    return reader->arena->failed ? function : mt_function_copy(reader->arena, &function);
+}
+
 mt_code mt_schema_from_json(json_object *json, mt_arena *arena, mt_schema *out, mt_err *err)
 {
     mt_protojson reader = {.arena = arena};
@@ -132,11 +161,11 @@ mt_code mt_schema_from_json(json_object *json, mt_arena *arena, mt_schema *out, 
     }
     out->structs = structs;
 
-    size_t function_count = mt_protojson_list(&reader, json, "functions", &list);
-    const char **functions = MT_NEW(arena, const char *, function_count);
-    for (size_t i = 0; functions && i < function_count; i++)
-        functions[i] = mt_protojson_string(&reader, json_object_array_get_idx(list, i), "name");
-    out->function_names = (mt_names){functions, function_count};
+    out->function_count = mt_protojson_list(&reader, json, "functions", &list);
+    mt_function *functions = MT_NEW(arena, mt_function, out->function_count);
+    for (size_t i = 0; functions && i < out->function_count; i++)
+        functions[i] = read_function(&reader, json_object_array_get_idx(list, i));
+    out->functions = functions;
     return mt_protojson_check(&reader, err);
 }
 
@@ -194,6 +223,28 @@ static void write_fields(const mt_field *fields, size_t count, mt_buffer *out)
     mt_buffer_format(out, "]");
 }
 
+static void write_names(const char *key, mt_names names, mt_buffer *out)
+{
+    mt_buffer_format(out, ",\"%s\":[", key);
+    for (size_t i = 0; i < names.count; i++) {
+        mt_buffer_format(out, "%s", i ? "," : "");
+        mt_json_quote(mt_text(names.items[i]), out);
+    }
+    mt_buffer_format(out, "]");
+}
+
+static void write_function(const char *prefix, const mt_function *function, mt_buffer *out)
+{
+    write_member(out, prefix, "name", function->name);
+    write_member(out, ",", "description", function->description);
+    write_names("input_field_names", function->inputs, out);
+    write_names("output_field_names", function->outputs, out);
+    mt_buffer_format(out, ",\"id\":\"%" PRId64 "\",\"type\":%d,\"params\":", function->id,
+                     function->type);
+    mt_pairs_to_json(function->params, out);
+    mt_buffer_format(out, "}");
+}
+
 void mt_schema_to_json(const mt_schema *schema, mt_buffer *out)
 {
     write_member(out, "{", "name", schema->name);
@@ -209,9 +260,7 @@ void mt_schema_to_json(const mt_schema *schema, mt_buffer *out)
         mt_buffer_format(out, ",\"fieldID\":\"%" PRId64 "\"}", schema->structs[i].id);
     }
     mt_buffer_format(out, "],\"functions\":[");
-    for (size_t i = 0; i < schema->function_names.count; i++) {
-        write_member(out, i ? ",{" : "{", "name", schema->function_names.items[i]);
-        mt_buffer_format(out, "}");
-    }
+    for (size_t i = 0; i < schema->function_count; i++)
+        write_function(i ? ",{" : "{", &schema->functions[i], out);
     mt_buffer_format(out, "]}");
 }

@@ -24,3 +24,12 @@ static inline bool mt_sparse_is_well_formed(mt_bytes vector)
             return false;
     return vector.size % sizeof(mt_sparse_entry) == 0;
 }
+
+/* The sum of its values. */
+static inline float mt_sparse_length(mt_bytes vector)
+{
+    double sum = 0;
+    for (size_t i = 0; i < mt_sparse_count(vector); i++)
+        sum += mt_sparse_at(vector, i).value;
+    return (float)sum;
+}

@@ -22,6 +22,11 @@ static inline bool mt_type_is_string(mt_type type)
     return type == MT_STRING || type == MT_VARCHAR;
 }
 
+static inline bool mt_type_is_text(mt_type type)
+{
+    return mt_type_is_string(type) || type == MT_TEXT;
+}
+
 static inline bool mt_type_is_dense_vector(mt_type type)
 {
     return mt_type_is_vector(type) && type != MT_SPARSE_VECTOR;

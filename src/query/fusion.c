@@ -25,8 +25,10 @@ static float normalise(mt_metric metric, float score)
 {
     if (metric == MT_COSINE)
         return (1 + score) / 2;
+    if (metric == MT_MHJACCARD)
+        return score;
     float angle = (float)(atan((double)score) / M_PI);
-    return metric == MT_IP ? 0.5F + angle : 1 - 2 * angle;
+    return metric == MT_IP ? 0.5F + angle : metric == MT_BM25 ? 2 * angle : 1 - 2 * angle;
 }
 
 static float score_vote(const mt_fusion *fusion, const mt_hits *out, mt_metric metric,

@@ -8,6 +8,7 @@
 #include "query/approximate.h"
 #include "query/scanning.h"
 #include "query/sieving.h"
+#include "query/sparse.h"
 
 /* The first bounds each thread's memory; more queries take another pass over the rows. */
 enum { MAX_HITS_IN_PASS = 1 << 17, GROWTH = 4, MOST_GROWTH = 16 };
@@ -61,8 +62,10 @@ static mt_code run_pass(const searcher *s, mt_hits *out, mt_err *err)
         }
         mt_hunt hunt = {&s->probe, breadth, .sketches = s->sketches};
         found = !s->sketches || breadth > MOST_GROWTH * s->limit;
-        rc = found ? mt_scan_selection(&s->probe, &s->probe.selection, s->best, err)
-                   : hunt_for_best(s, &hunt, &found, err);
+        rc = s->probe.queries.field->type == MT_SPARSE_VECTOR
+                 ? mt_search_sparse(&s->probe, s->best, err)
+             : found ? mt_scan_selection(&s->probe, &s->probe.selection, s->best, err)
+                     : hunt_for_best(s, &hunt, &found, err);
         mt_buffer_free(&hunt.prospects);
         mt_arena_release(&hunt.arena);
     }

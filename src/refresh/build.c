@@ -2,6 +2,7 @@
 
 #include "base/bitset.h"
 #include "model/schema.h"
+#include "refresh/outputs.h"
 #include "refresh/translate.h"
 #include "segment/files.h"
 
@@ -12,6 +13,7 @@ typedef struct {
     /* With a virtual key: the overlays that the steps need, and each one's number among them. */
     mt_deletes overlays;
     size_t *overlay_numbers;
+    mt_manifest *outputs; /* Of each step. */
 } builder;
 
 static mt_code write_log(const builder *b, int64_t segment_id, int64_t log_id,
@@ -119,10 +121,25 @@ static mt_code check_columns(const builder *b, const mt_fragment *fragment, mt_r
     const mt_schema *schema = &b->build->collection->info.schema;
     mt_chunks chunks;
     for (size_t i = 0; i < schema->field_count; i++)
-        if (!mt_field_is_virtual_key(&schema->fields[i]))
+        if (!mt_field_is_own(&schema->fields[i]))
             MT_TRY(mt_resolver_chunks(resolver, &schema->fields[i], &chunks, err));
     if (!b->virtual_key && !fragment->rules.commit_time)
         MT_TRY(mt_resolver_chunks(resolver, &mt_timestamp_field, &chunks, err));
+    return MT_OK;
+}
+
+static mt_code add_outputs(const mt_manifest *outputs, mt_arena *arena, mt_manifest *files,
+                           mt_err *err)
+{
+    mt_column_group *groups =
+        MT_NEW(arena, mt_column_group, files->group_count + outputs->group_count);
+    if (!groups)
+        return mt_out_of_memory(err);
+    for (size_t g = 0; g < files->group_count; g++)
+        groups[g] = files->groups[g];
+    for (size_t g = 0; g < outputs->group_count; g++)
+        groups[files->group_count++] = outputs->groups[g];
+    files->groups = groups;
     return MT_OK;
 }
 
@@ -135,7 +152,7 @@ static mt_code build_segment(void *context, size_t index, size_t lane, mt_err *e
     mt_fragment target = *step->fragment;
     mt_arena scratch = {0};
     mt_visibility visibility = {0};
-    mt_code rc = mt_resolver_open(build->store, step->fragment, &visibility.resolver, err);
+    mt_code rc = mt_resolver_open(build->store, NULL, step->fragment, &visibility.resolver, err);
     if (!rc && build->check_files && step->added)
         rc = check_columns(b, step->fragment, visibility.resolver, err);
     if (!rc && (build->check_files || b->virtual_key))
@@ -144,7 +161,7 @@ static mt_code build_segment(void *context, size_t index, size_t lane, mt_err *e
     if (!rc)
         rc = b->virtual_key ? translate_logs(b, &visibility, step->segment, &scratch, &target, err)
                             : list_real_logs(b, &scratch, &target, err);
-    if (!rc)
+    if (!rc && !(rc = add_outputs(&b->outputs[index], &scratch, &target.files, err)))
         rc = mt_segment_manifest_write(build->site, build->collection->info.id, step->segment,
                                        &target, err);
     mt_visibility_close(&visibility);
@@ -163,7 +180,7 @@ mt_code mt_build_run(const mt_build *build, mt_err *err)
     mt_pool *pool = mt_store_pool(build->store, build->site->pool);
     mt_code rc = b.virtual_key ? read_overlays(&b, &scratch, err)
                                : mt_pool_run(pool, build->plan->copy_count, copy_overlay, &b, err);
-    if (!rc)
+    if (!rc && !(rc = mt_outputs_make(build, &scratch, &b.outputs, err)))
         rc = mt_pool_run(pool, build->plan->step_count, build_segment, &b, err);
     mt_deletes_free(&b.overlays);
     mt_arena_release(&scratch);

@@ -1,5 +1,6 @@
-/* Writes the files of a plan: a manifest for each new or updated segment, and delete logs. Column
- * data is never copied. Nothing refers to these files until the plan is published. */
+/* Writes the files of a plan: a manifest for each new or updated segment, delete logs and function
+ * outputs. Column data is never copied. Nothing refers to these files until the plan is published.
+ */
 #pragma once
 
 #include "base/progress.h"

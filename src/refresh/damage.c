@@ -4,6 +4,7 @@
 #include "codec/delete_log.h"
 #include "model/schema.h"
 #include "segment/files.h"
+#include "segment/resolver.h"
 
 typedef struct {
     const mt_site *site;
@@ -26,6 +27,18 @@ static mt_code read_log(const checker *c, int64_t segment_id, int64_t log_id, mt
     return rc;
 }
 
+static mt_code open_outputs(const checker *c, const mt_fragment *fragment, mt_err *err)
+{
+    const mt_schema *schema = &c->collection->info.schema;
+    mt_resolver *resolver;
+    mt_code rc = mt_resolver_open(NULL, c->site->data, fragment, &resolver, err);
+    for (size_t i = 0; !rc && i < schema->field_count; i++)
+        if (schema->fields[i].function_output && mt_field_is_own(&schema->fields[i]))
+            rc = mt_resolver_chunks(resolver, &schema->fields[i], &(mt_chunks){0}, err);
+    mt_resolver_close(resolver);
+    return rc;
+}
+
 /* Overlays come first among the tasks, then segments. */
 static mt_code check_file(void *context, size_t index, size_t lane, mt_err *err)
 {
@@ -42,10 +55,15 @@ static mt_code check_file(void *context, size_t index, size_t lane, mt_err *err)
     } else {
         mt_segment_record *segment = &c->contents->segments[index - c->contents->overlay_count];
         mt_fragment fragment;
-        if ((rc = mt_segment_manifest_read(c->site, c->collection->info.id, segment, &scratch,
-                                           &fragment, err)) ||
-            (segment->delete_log_id &&
-             (rc = read_log(c, segment->id, segment->delete_log_id, &scratch, err))))
+        bool computed = mt_schema_has_own_outputs(&c->collection->info.schema);
+        if (!(rc = mt_segment_manifest_read(c->site, c->collection->info.id, segment, &scratch,
+                                            &fragment, err)) &&
+            computed)
+            rc = open_outputs(c, &fragment, err);
+        if (rc && computed)
+            segment->fragment[0] = '\0';
+        else if (rc || (segment->delete_log_id &&
+                        (rc = read_log(c, segment->id, segment->delete_log_id, &scratch, err))))
             segment->visibility[0] = '\0';
     }
     if (rc)

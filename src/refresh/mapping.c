@@ -6,22 +6,31 @@
 #include "model/field_shape.h"
 #include "model/schema.h"
 
-static mt_code check_field(const mt_field *field, mt_err *err)
+static mt_code check_field(const mt_field *field, bool is_output, mt_err *err)
 {
     static const char *const reserved[] = {MT_VIRTUAL_KEY_NAME, "RowID", "Timestamp"};
     MT_TRY(mt_check_name("field", field->name, MT_EFIELDNAME, err));
     if (mt_names_contain((mt_names){reserved, MT_COUNT(reserved)}, field->name))
         return mt_fail(err, MT_EFIELDNAME, "the field name %s is reserved", field->name);
-    const char *feature = field->dynamic           ? "a dynamic field"
-                          : field->partition_key   ? "a partition key"
-                          : field->clustering_key  ? "a clustering key"
-                          : field->auto_id         ? "auto ID"
-                          : field->function_output ? "a function output"
-                                                   : NULL;
+    const char *feature = field->dynamic          ? "a dynamic field"
+                          : field->partition_key  ? "a partition key"
+                          : field->clustering_key ? "a clustering key"
+                          : field->auto_id        ? "auto ID"
+
+                                           : NULL;
     if (feature)
         return mt_fail(err, MT_EPARAM, "field %s: %s is not supported for external collection",
                        field->name, feature);
-    if (mt_is_blank(field->external_field))
+    if (field->function_output && !is_output)
+        return mt_fail(err, MT_EPARAM, "field %s is a function output, but no function gives it",
+                       field->name);
+    if (is_output && (!mt_is_blank(field->external_field) || field->primary ||
+                      field->default_value.kind != MT_VALUE_NULL))
+        return mt_fail(err, MT_EPARAM,
+                       "field %s is a function output, so it can have no external_field or "
+                       "default, and be no key",
+                       field->name);
+    if (!is_output && mt_is_blank(field->external_field))
         return mt_fail(err, MT_EPARAM,
                        "field %s needs an external_field: the name of a field in the source",
                        field->name);
@@ -37,7 +46,8 @@ static mt_code check_distinct(const mt_field *others, size_t count, const mt_fie
     for (const mt_field *other = others; other < others + count; other++) {
         if (strcmp(other->name, field->name) == 0)
             return mt_fail(err, MT_EPARAM, "duplicated field name %s", field->name);
-        if (strcmp(other->external_field, field->external_field) == 0)
+        if (!mt_is_blank(field->external_field) &&
+            mt_bytes_equal(mt_text(other->external_field), mt_text(field->external_field)))
             return mt_fail(err, MT_EPARAM, "fields %s and %s have the same external_field, %s",
                            other->name, field->name, field->external_field);
         if (other->primary && field->primary)
@@ -55,13 +65,11 @@ mt_code mt_mapping_check_declared(const mt_schema *declared, mt_err *err)
                                                          : NULL;
     if (feature)
         return mt_fail(err, MT_EPARAM, "%s is not supported for external collection", feature);
-    if (declared->function_names.count)
-        return mt_fail(err, MT_EPARAM, "function %s: mtable does not compute functions",
-                       declared->function_names.items[0]);
     if (declared->field_count == 0 || declared->field_count >= MT_MAX_FIELDS)
         return mt_fail(err, MT_EPARAM, "a schema needs from 1 to %d fields", MT_MAX_FIELDS - 1);
     for (size_t i = 0; i < declared->field_count; i++) {
-        MT_TRY(check_field(&declared->fields[i], err));
+        MT_TRY(check_field(&declared->fields[i],
+                           mt_schema_function_of(declared, declared->fields[i].name), err));
         MT_TRY(check_distinct(declared->fields, i, &declared->fields[i], err));
     }
     return MT_OK;
@@ -102,6 +110,16 @@ static mt_code bind_field(const mt_field *declared, const mt_schema *source, con
     return MT_OK;
 }
 
+/* A text that is null has no dense vector. */
+static mt_code bind_output(const mt_field *declared, int64_t id, mt_field *out, mt_err *err)
+{
+    *out = *declared;
+    out->id = id;
+    out->function_output = true;
+    out->nullable |= out->type != MT_SPARSE_VECTOR;
+    return mt_field_set_dim(out, err);
+}
+
 mt_code mt_mapping_bind(const mt_schema *declared, const mt_schema *source, const char *timezone,
                         mt_arena *arena, mt_schema *out, mt_err *err)
 {
@@ -117,9 +135,12 @@ mt_code mt_mapping_bind(const mt_schema *declared, const mt_schema *source, cons
                                                 .type = MT_INT64,
                                                 .primary = true,
                                                 .auto_id = true};
-    for (size_t i = 0; i < declared->field_count; i++)
-        MT_TRY(bind_field(&declared->fields[i], source, timezone, arena,
-                          &fields[out->field_count++], err));
+    int64_t output_id = MT_FIRST_OUTPUT_FIELD_ID;
+    for (const mt_field *field = declared->fields; field < declared->fields + declared->field_count;
+         field++)
+        MT_TRY(mt_schema_function_of(declared, field->name)
+                   ? bind_output(field, output_id++, &fields[out->field_count++], err)
+                   : bind_field(field, source, timezone, arena, &fields[out->field_count++], err));
     return MT_OK;
 }
 
@@ -127,7 +148,7 @@ mt_code mt_mapping_add_field(const mt_schema *schema, const mt_field *field,
                              const mt_schema *source, const char *timezone, mt_arena *arena,
                              mt_schema *out, mt_err *err)
 {
-    MT_TRY(check_field(field, err));
+    MT_TRY(check_field(field, false, err));
     MT_TRY(check_distinct(schema->fields, schema->field_count, field, err));
     if (!field->nullable)
         return mt_fail(err, MT_EPARAM, "field %s: an added field must be nullable", field->name);
@@ -150,6 +171,8 @@ mt_schema mt_mapping_mirror(const mt_schema *source)
                        .description = source->description,
                        .fields = source->fields,
                        .field_count = source->field_count,
+                       .functions = source->functions,
+                       .function_count = source->function_count,
                        .enable_dynamic_field = source->enable_dynamic_field};
 }
 

@@ -9,7 +9,8 @@
 mt_code mt_mapping_check_declared(const mt_schema *declared, mt_err *err);
 
 /* Gives the collection's schema: the declared fields, checked against the source's and with their
- * IDs, after a virtual key if none of them is the key. timezone may be NULL. */
+ * IDs, after a virtual key if none of them is the key. Its functions are yet to be added. timezone
+ * may be NULL. */
 mt_code mt_mapping_bind(const mt_schema *declared, const mt_schema *source, const char *timezone,
                         mt_arena *arena, mt_schema *out, mt_err *err);
 

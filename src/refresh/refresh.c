@@ -3,7 +3,9 @@
 #include "model/schema.h"
 #include "refresh/build.h"
 #include "refresh/damage.h"
+#include "refresh/functions.h"
 #include "refresh/mapping.h"
+#include "refresh/outputs.h"
 #include "refresh/sample.h"
 
 mt_code mt_refresh_describe(const mt_site *site, const mt_collection_record *collection,
@@ -25,8 +27,14 @@ static mt_code explore(mt_refresh *refresh, mt_err *err)
     MT_TRY(refresh->request.format->explore(&refresh->request, &refresh->arena, &refresh->source,
                                             err));
     if (info->mirror) {
+        const mt_function *added = mt_schema_has_own_outputs(&info->schema)
+                                       ? &info->schema.functions[info->schema.function_count - 1]
+                                       : NULL;
         info->schema = mt_mapping_mirror(&refresh->source.schema);
         info->schema.name = info->name;
+        if (added)
+            MT_TRY(mt_functions_add_bm25(added->inputs.items[0], added->outputs.items[0],
+                                         &refresh->arena, &info->schema, err));
     } else {
         MT_TRY(mt_mapping_check_same_source(&collection->source_schema, &refresh->source.schema,
                                             mt_pairs_flag(info->properties, MT_ALLOW_ADDED_FIELDS),
@@ -49,8 +57,6 @@ mt_code mt_refresh_prepare(mt_refresh *refresh, mt_err *err)
     MT_TRY(mt_plan_make(refresh->catalog, &refresh->source, &current, virtual_key, &refresh->arena,
                         plan, err));
 
-    mt_progress_phase(refresh->progress, refresh->load_follows ? 20 : 100,
-                      plan->copy_count + plan->step_count);
     mt_build build = {refresh->site,
                       collection,
                       &refresh->source,
@@ -58,6 +64,12 @@ mt_code mt_refresh_prepare(mt_refresh *refresh, mt_err *err)
                       refresh->progress,
                       .store = refresh->request.store,
                       .check_files = !refresh->load_follows};
+    uint64_t computing = mt_outputs_work(&build);
+    mt_progress_phase(refresh->progress,
+                      !refresh->load_follows ? 100
+                      : computing            ? 80
+                                             : 20,
+                      plan->copy_count + plan->step_count + computing);
     MT_TRY(mt_build_run(&build, err));
     if (!plan->changes.added || refresh->site->on_demand)
         return MT_OK;

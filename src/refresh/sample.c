@@ -36,12 +36,12 @@ mt_code mt_sample_row_sizes(mt_store *store, const mt_source *source, mt_arena *
         const mt_fragment *fragment =
             &source->fragments[(2 * i + 1) * source->fragment_count / (2 * count)];
         rows[i] = MT_MIN(fragment->rows, (uint64_t)SAMPLED_ROWS);
-        rc = mt_resolver_open(store, fragment, &resolvers[i], err);
+        rc = mt_resolver_open(store, NULL, fragment, &resolvers[i], err);
     }
     for (const mt_field *field = schema->fields;
          !rc && field < schema->fields + schema->field_count; field++) {
         size_t size;
-        if (mt_type_width(field->type, field->dim))
+        if (mt_type_width(field->type, field->dim) || mt_field_is_own(field))
             continue;
         if (!(rc = sample_field(resolvers, rows, count, field, &size, err)))
             sizes[collection->row_sizes.count++] = (mt_pair){

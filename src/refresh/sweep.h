@@ -4,10 +4,10 @@
 #pragma once
 
 #include "catalog/catalog.h"
-#include "store/store.h"
+#include "segment/site.h"
 
 /* Nothing else may be writing or loading the collection, which need not exist any more. */
-void mt_sweep_collection(mt_store *data, mt_catalog *catalog, int64_t collection_id);
+void mt_sweep_collection(mt_site *site, mt_catalog *catalog, int64_t collection_id);
 
 /* For start-up, before anything else runs. */
-void mt_sweep_everything(mt_store *data, mt_catalog *catalog);
+void mt_sweep_everything(mt_site *site, mt_catalog *catalog);

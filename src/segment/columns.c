@@ -37,7 +37,7 @@ mt_code mt_columns_open(mt_site *site, mt_store *store, const mt_fragment *fragm
     columns->store = mt_store_share(store);
     if (!(columns->pins = same ? mt_pins_share(same->pins) : mt_pins_new(site)))
         return mt_out_of_memory(err);
-    return mt_resolver_open(store, &columns->fragment, &columns->resolver, err);
+    return mt_resolver_open(store, site->data, &columns->fragment, &columns->resolver, err);
 }
 
 mt_columns *mt_columns_share(mt_columns *columns)

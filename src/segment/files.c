@@ -2,8 +2,10 @@
 
 #include <fnmatch.h>
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "base/text.h"
+#include "segment/resolver.h"
 #include "store/path.h"
 
 /* The stat whose metadata holds what Milvus keeps outside a manifest. */
@@ -12,6 +14,20 @@ static const char FRAGMENT_STAT[] = "mtable.fragment";
 const char *mt_collection_folder(mt_arena *arena, int64_t collection_id)
 {
     return mt_arena_format(arena, MT_COLLECTIONS_FOLDER "/%" PRId64, collection_id);
+}
+
+const char *mt_segment_folder(mt_arena *arena, int64_t collection_id, int64_t segment_id)
+{
+    return mt_arena_format(arena, MT_COLLECTIONS_FOLDER "/%" PRId64 "/%" PRId64, collection_id,
+                           segment_id);
+}
+
+const char *mt_output_address(mt_arena *arena, int64_t collection_id, int64_t segment_id,
+                              int64_t field_id, size_t part)
+{
+    return mt_arena_format(
+        arena, MT_COLLECTIONS_FOLDER "/%" PRId64 "/%" PRId64 "/_data/%" PRId64 "_%zu.parquet",
+        collection_id, segment_id, field_id, part);
 }
 
 const char *mt_manifest_address(mt_arena *arena, int64_t collection_id,
@@ -47,8 +63,33 @@ bool mt_is_own_address(const char *address)
 {
 #define NUMBER "+([0-9])"
     static const char pattern[] = MT_COLLECTIONS_FOLDER
-        "/" NUMBER "/?(" NUMBER "/)?(_delta/?(" NUMBER ")|_metadata/?(manifest-" NUMBER ".avro))";
+        "/" NUMBER "/?(" NUMBER "/)?(_delta/?(" NUMBER ")|_metadata/?(manifest-" NUMBER
+        ".avro)|_data/?(" NUMBER "_" NUMBER ".parquet))";
     return fnmatch(pattern, address, FNM_EXTMATCH) == 0;
+}
+
+int64_t mt_output_owner(const char *address)
+{
+    const char *segment = strchr(address + sizeof MT_COLLECTIONS_FOLDER, '/');
+    return segment && strstr(address, "/_data/") ? strtoll(segment + 1, NULL, 10) : 0;
+}
+
+/* A manifest has only the name of each file of outputs. With no folder, gives that. */
+static mt_column_group *move_outputs(const mt_manifest *files, const char *folder, mt_arena *arena)
+{
+    mt_column_group *groups = MT_NEW(arena, mt_column_group, files->group_count);
+    for (size_t g = 0; groups && g < files->group_count; g++) {
+        groups[g] = files->groups[g];
+        if (!mt_group_is_own(&groups[g]))
+            continue;
+        mt_group_file *moved = groups[g].files = MT_NEW(arena, mt_group_file, groups[g].file_count);
+        for (size_t i = 0; moved && i < groups[g].file_count; i++) {
+            moved[i] = files->groups[g].files[i];
+            const char *name = mt_path_name(moved[i].object.address);
+            moved[i].object.address = folder ? mt_path_join(arena, folder, name) : name;
+        }
+    }
+    return groups;
 }
 
 /* Where a manifest's relative log paths start. */
@@ -71,7 +112,7 @@ static mt_code encode(const mt_fragment *fragment, const char *address, mt_arena
         {"ttl_now", mt_arena_format(arena, "%" PRId64, rules->ttl_now)},
     };
     const mt_manifest *files = &fragment->files;
-    mt_manifest manifest = {files->groups,
+    mt_manifest manifest = {move_outputs(files, NULL, arena),
                             files->group_count,
                             MT_NEW(arena, mt_delete_log, files->log_count),
                             files->log_count,
@@ -129,6 +170,7 @@ static mt_code decode(mt_bytes content, const char *folder, mt_arena *arena, mt_
         !mt_parse_int64(mt_pairs_get(facts, "ttl_now"), &out->rules.ttl_now))
         return mt_fail(err, MT_ECORRUPT, "garbled: %s is incomplete", FRAGMENT_STAT);
     out->match_by_field_id = strcmp(match, "field_id") == 0;
+    out->files.groups = move_outputs(&out->files, mt_path_join(arena, folder, "../_data"), arena);
     for (size_t i = 0; i < out->files.log_count; i++) {
         mt_object *log = &out->files.logs[i].object;
         if (!mt_path_is_absolute(log->address))

@@ -2,6 +2,7 @@
  *
  *   collections/<collection>/<segment>/_metadata/manifest-<version>.avro
  *   collections/<collection>/<segment>/_delta/<log>   hidden virtual keys
+ *   collections/<collection>/<segment>/_data/<field>_<part>.parquet   function outputs
  *   collections/<collection>/_delta/<log>             copies of overlays
  *
  * In a manifest, absolute paths name the source's files and relative ones name ours. */
@@ -15,6 +16,9 @@
 
 /* These give NULL when memory runs out. A segment ID of 0 means the collection's shared logs. */
 const char *mt_collection_folder(mt_arena *arena, int64_t collection_id);
+const char *mt_segment_folder(mt_arena *arena, int64_t collection_id, int64_t segment_id);
+const char *mt_output_address(mt_arena *arena, int64_t collection_id, int64_t segment_id,
+                              int64_t field_id, size_t part);
 const char *mt_manifest_address(mt_arena *arena, int64_t collection_id,
                                 const mt_segment_record *segment);
 const char *mt_own_log_address(mt_arena *arena, int64_t collection_id, int64_t segment_id,
@@ -35,3 +39,6 @@ mt_code mt_segment_manifest_read(const mt_site *site, int64_t collection_id,
 
 /* True for the names that these functions give, and for their folders with a final slash. */
 bool mt_is_own_address(const char *address);
+
+/* For one of those: the segment whose function outputs it names, or 0. */
+int64_t mt_output_owner(const char *address);

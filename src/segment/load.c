@@ -5,6 +5,7 @@
 #include "base/bitset.h"
 #include "model/schema.h"
 #include "segment/files.h"
+#include "segment/holds.h"
 #include "segment/vector_index.h"
 #include "segment/visibility.h"
 #include "store/path.h"
@@ -60,6 +61,9 @@ static mt_code open_segment(void *context, size_t index, size_t lane, mt_err *er
                             .id = record->id,
                             .manifest_version = record->manifest_version,
                             .rows = record->rows};
+    if (mt_schema_has_own_outputs(&l->version->schema) &&
+        !(segment->hold = mt_hold_take(segment->site, l->collection->info.id, record->id)))
+        return mt_out_of_memory(err);
     pending *p = &l->segments[index];
     p->changed = true;
     MT_TRY(mt_segment_manifest_read(segment->site, l->collection->info.id, record, &p->arena,

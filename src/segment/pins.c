@@ -44,6 +44,7 @@ void mt_pinned_release(mt_pinned *pinned)
     mt_blob_free(&pinned->blob);
     mt_row_file_close(pinned->originals);
     mt_postings_free(&pinned->postings);
+    mt_sparse_index_free(&pinned->sparse);
     mt_budget_settle(&p->site->resident, p->charged, 0);
     mt_budget_settle(&p->site->essential, p->essential ? p->charged : 0, 0);
     free(p);

@@ -5,12 +5,14 @@
 
 #include "index/postings.h"
 #include "index/sketch.h"
+#include "index/sparse.h"
 #include "segment/site.h"
 #include "store/row_file.h"
 
 typedef struct {
     mt_column values;
     mt_postings postings;
+    mt_sparse_index sparse;
     mt_sketch sketch; /* Over the blob. */
     mt_blob blob;
     mt_row_file *_Atomic originals; /* Of the sketch's vectors, once the cache holds them. */
@@ -18,8 +20,8 @@ typedef struct {
 
 #define MT_SKETCH_PIN (INT64_C(1) << 62)
 
-/* The pins of one fragment. A column's ID is its field's, a sketch's has MT_SKETCH_PIN set as well,
- * and an index's is negative. */
+/* The pins of one fragment. A column's ID is its field's, that of a sketch or a sparse index has
+ * MT_SKETCH_PIN set as well, and a scalar index's is negative. */
 typedef struct mt_pins mt_pins;
 
 /* NULL when memory runs out. */

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "model/column.h"
 #include "model/field_shape.h"
+#include "model/schema.h"
 #include "segment/values.h"
 
 typedef struct resolved {
@@ -18,7 +19,7 @@ typedef struct resolved {
 } resolved;
 
 struct mt_resolver {
-    mt_store *store;
+    mt_store *store, *data;
     const mt_fragment *fragment;
     pthread_mutex_t lock;
     mt_arena arena;
@@ -27,8 +28,8 @@ struct mt_resolver {
     bool read_once;
 };
 
-mt_code mt_resolver_open(mt_store *store, const mt_fragment *fragment, mt_resolver **out,
-                         mt_err *err)
+mt_code mt_resolver_open(mt_store *store, mt_store *data, const mt_fragment *fragment,
+                         mt_resolver **out, mt_err *err)
 {
     mt_arena arena = {0};
     const mt_manifest *manifest = &fragment->files;
@@ -39,7 +40,7 @@ mt_code mt_resolver_open(mt_store *store, const mt_fragment *fragment, mt_resolv
         mt_arena_release(&arena);
         return mt_out_of_memory(err);
     }
-    **out = (mt_resolver){store, fragment, PTHREAD_MUTEX_INITIALIZER, arena, .files = files};
+    **out = (mt_resolver){store, data, fragment, PTHREAD_MUTEX_INITIALIZER, arena, .files = files};
     return MT_OK;
 }
 
@@ -110,6 +111,23 @@ static mt_code add_chunks(mt_resolver *resolver, const mt_parquet *file, const m
     return MT_OK;
 }
 
+/* Its time is taken afresh, since a data directory may be copied. */
+static mt_code find_own_file(mt_resolver *resolver, const mt_group_file **entry, mt_err *err)
+{
+    mt_group_file *found = MT_NEW(&resolver->arena, mt_group_file, 1);
+    if (!found)
+        return mt_out_of_memory(err);
+    *found = **entry;
+    if (mt_store_stat(resolver->data, (*entry)->object.address, &resolver->arena, &found->object,
+                      err))
+        return mt_wrap(err, "data directory");
+    if (found->object.size != (*entry)->object.size)
+        return mt_fail(err, MT_ECORRUPT, "data directory: %s: truncated or replaced",
+                       found->object.address);
+    *entry = found;
+    return MT_OK;
+}
+
 static mt_code resolve(mt_resolver *resolver, const mt_field *field, mt_chunks *out, mt_err *err)
 {
     char column[24];
@@ -124,7 +142,8 @@ static mt_code resolve(mt_resolver *resolver, const mt_field *field, mt_chunks *
                            resolver->fragment->path, column);
         group = &manifest->groups[g];
     }
-    if (!group && !field->nullable && field->default_value.kind == MT_VALUE_NULL)
+    if (!group && (mt_field_is_own(field) ||
+                   (!field->nullable && field->default_value.kind == MT_VALUE_NULL)))
         return mt_fail(
             err, MT_ECORRUPT,
             "%s: no column group holds column %s, and the field is not nullable and has no default",
@@ -137,10 +156,13 @@ static mt_code resolve(mt_resolver *resolver, const mt_field *field, mt_chunks *
     for (size_t i = 0; group && i < group->file_count; i++) {
         const mt_group_file *entry = &group->files[i];
         mt_parquet **file = &resolver->files[group - manifest->groups][i];
+        if (mt_group_is_own(group))
+            MT_TRY(find_own_file(resolver, &entry, err));
         mt_object object = entry->object;
         object.read_once = resolver->read_once;
         if (!*file)
-            MT_TRY(mt_parquet_open(resolver->store, &object, entry->footer_size, file, err));
+            MT_TRY(mt_parquet_open(mt_group_is_own(group) ? resolver->data : resolver->store,
+                                   &object, entry->footer_size, file, err));
         if (add_chunks(resolver, *file, entry, field, column, out, err))
             return mt_wrap(err, "%s", entry->object.address);
     }

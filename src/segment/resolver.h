@@ -4,6 +4,7 @@
 
 #include "codec/parquet/parquet.h"
 #include "source/source.h"
+#include "store/path.h"
 
 typedef struct mt_resolver mt_resolver;
 
@@ -34,9 +35,16 @@ typedef struct {
 
 const mt_chunk *mt_chunk_with(mt_chunks chunks, size_t row);
 
-/* Opens no file yet. The store and the fragment outlive the resolver. */
-mt_code mt_resolver_open(mt_store *store, const mt_fragment *fragment, mt_resolver **out,
-                         mt_err *err);
+/* True for a group of function outputs, which lie in the data directory. */
+static inline bool mt_group_is_own(const mt_column_group *group)
+{
+    return group->file_count && !mt_path_is_absolute(group->files->object.address);
+}
+
+/* Opens no file yet. The stores and the fragment outlive the resolver. `data` may be NULL for a
+ * fragment that is as its source gave it. */
+mt_code mt_resolver_open(mt_store *store, mt_store *data, const mt_fragment *fragment,
+                         mt_resolver **out, mt_err *err);
 
 /* Before any read: what is read need not be cached, since the caller caches what it makes of it. */
 void mt_resolver_read_once(mt_resolver *resolver);

@@ -8,6 +8,7 @@
 
 #include "base/bitset.h"
 #include "base/hash.h"
+#include "function/tokens.h"
 #include "index/definition.h"
 #include "model/column.h"
 #include "model/sort_key.h"
@@ -39,8 +40,11 @@ mt_code mt_scalar_index_define(const mt_schema *schema, const mt_field *field, m
     MT_TRY(mt_index_flatten(params, arena, &params, err));
     const char *type = mt_pairs_get(params, "index_type"),
                *path = mt_pairs_get(params, "json_path");
-    *out = (mt_scalar_index){{field, .type = field->type}, type && strcasecmp(type, "NGRAM") == 0};
-    if (out->substrings && !mt_type_is_string(field->type) && field->type != MT_JSON)
+    *out = (mt_scalar_index){{field, .type = field->type},
+                             type && strcasecmp(type, "NGRAM") == 0 ? MT_INDEX_SUBSTRINGS
+                                                                    : MT_INDEX_VALUES};
+    if (out->holds == MT_INDEX_SUBSTRINGS && !mt_type_is_string(field->type) &&
+        field->type != MT_JSON)
         return mt_fail(err, MT_EPARAM, "NGRAM takes a VarChar field or a JSON path");
     if (!mt_is_blank(mt_pairs_get(params, "json_cast_function")))
         return mt_fail(err, MT_EPARAM,
@@ -50,7 +54,7 @@ mt_code mt_scalar_index_define(const mt_schema *schema, const mt_field *field, m
 
 int64_t mt_scalar_index_id(const mt_scalar_index *index)
 {
-    uint64_t hash = XXH3_64bits_withSeed(&index->of.field->id, sizeof(int64_t), index->substrings);
+    uint64_t hash = XXH3_64bits_withSeed(&index->of.field->id, sizeof(int64_t), index->holds);
     for (size_t i = 0; i < index->of.path.count; i++)
         hash = XXH3_64bits_withSeed(index->of.path.steps[i].key.data,
                                     index->of.path.steps[i].key.size, hash);
@@ -62,6 +66,8 @@ typedef struct {
     mt_pinned *pinned;
     mt_postings_builder postings;
     mt_buffer key, scratch;
+    mt_arena arena;
+    mt_tokenizer tokenizer;
     bool too_large; /* For the memory that is free. */
 } builder;
 
@@ -87,7 +93,7 @@ static bool add_row(builder *b, const mt_column *column, size_t place, uint32_t 
     }
     mt_datum datum, item;
     mt_accessor_read(&b->index->of, column, place, &b->scratch, &datum);
-    if (b->index->substrings) {
+    if (b->index->holds == MT_INDEX_SUBSTRINGS) {
         for (size_t i = 0;
              datum.value.kind == MT_VALUE_TEXT && i + GRAM_SIZE <= datum.value.text.size; i++)
             mt_postings_add(&b->postings, (mt_bytes){datum.value.text.data + i, GRAM_SIZE}, row);
@@ -99,42 +105,37 @@ static bool add_row(builder *b, const mt_column *column, size_t place, uint32_t 
     return !b->key.failed && !b->scratch.failed;
 }
 
-static mt_code add_rows(builder *b, const mt_segment *segment, size_t first, size_t count,
+static mt_code add_terms(builder *b, mt_bytes text, uint32_t row, mt_err *err)
+{
+    mt_tokens tokens;
+    MT_TRY(mt_tokenize(&b->tokenizer, text, &tokens, err));
+    for (size_t i = 0; i < tokens.count; i++)
+        add_value(b, ELEMENT, &(mt_value){MT_VALUE_TEXT, .text = tokens.items[i].text}, row);
+    return mt_buffer_check(&b->key, err);
+}
+
+static mt_code add_rows(void *context, size_t first, const mt_column *values, bool *more,
                         mt_err *err)
 {
-    /* Deleted rows too, since a later version may bring them back. */
-    uint64_t *all = malloc(mt_bits_words(count) * sizeof *all);
-    if (!all)
-        return mt_out_of_memory(err);
-    mt_bits_fill(all, count);
-    mt_window window;
-    mt_code rc = mt_window_open(segment, b->index->of.field, first, count, all, &window, err);
-    for (size_t i = 0; !rc && !b->too_large && i < count; i++) {
-        if (!add_row(b, &window.values, i, (uint32_t)(first + i)))
-            rc = mt_out_of_memory(err);
+    builder *b = context;
+    for (size_t i = 0; *more && i < values->rows; i++) {
+        if (b->index->holds == MT_INDEX_TERMS)
+            MT_TRY(add_terms(b, mt_column_bytes(values, i), (uint32_t)(first + i), err));
+        else if (!add_row(b, values, i, (uint32_t)(first + i)))
+            return mt_out_of_memory(err);
         size_t peak = mt_postings_peak(&b->postings) + b->pinned->values.data_capacity;
-        b->too_large = !mt_pins_grow(b->pinned, (peak / MEMORY_STEP + 1) * MEMORY_STEP);
+        b->too_large = !(*more = mt_pins_grow(b->pinned, (peak / MEMORY_STEP + 1) * MEMORY_STEP));
     }
-    mt_window_close(&window);
-    free(all);
-    return rc;
+    return MT_OK;
 }
 
 static mt_code fill(builder *b, const mt_segment *segment, size_t row_size, mt_progress *progress,
                     mt_err *err)
 {
-    size_t step = 64 * mt_bits_words(mt_site_task_size(segment->site) / row_size + 1);
-    mt_store *store = mt_columns_store(segment->columns);
     b->pinned->values = mt_column_of_width(sizeof(mt_box));
-    for (size_t first = 0; !b->too_large && first < segment->rows; first += step) {
-        size_t count = MT_MIN(step, segment->rows - first);
-        size_t read = mt_segment_streams(segment, b->index->of.field) ? count * row_size : 0;
-        mt_site_begin_task(segment->site, store, read);
-        mt_code rc = add_rows(b, segment, first, count, err);
-        mt_site_end_task(segment->site, store, read);
-        MT_TRY(rc);
-        MT_TRY(mt_progress_step(progress, 0, err));
-    }
+    if (b->index->holds == MT_INDEX_TERMS)
+        MT_TRY(mt_analyzer_of_field(b->index->of.field, &b->arena, &b->tokenizer.analyzer, err));
+    MT_TRY(mt_segment_read_all(segment, b->index->of.field, row_size, progress, add_rows, b, err));
     return b->too_large ? MT_OK : mt_postings_seal(&b->postings, &b->pinned->postings, err);
 }
 
@@ -153,6 +154,8 @@ mt_code mt_scalar_index_build(const mt_segment *segment, const mt_scalar_index *
     mt_postings_builder_free(&b.postings);
     mt_buffer_free(&b.key);
     mt_buffer_free(&b.scratch);
+    mt_tokenizer_free(&b.tokenizer);
+    mt_arena_release(&b.arena);
     return rc;
 }
 
@@ -253,25 +256,28 @@ static bool mark_clue(reader *r, const mt_pinned *pinned, const mt_clue *clue)
         return mark_prefix(r, mt_buffer_bytes(&r->key));
     case MT_CLUE_SUBSTRING: return mark_substring(r, clue->text);
     case MT_CLUE_ONE_OF:
+    case MT_CLUE_HAS_A_TERM:
     case MT_CLUE_HAS_ONE_OF: return mark_values(r, clue);
     default: return mark_boxes(r, (const mt_box *)pinned->values.data, clue);
     }
 }
 
-/* Parsing JSON is slow enough that the third scan may as well keep what it finds. That is only done
- * with memory to spare, so that it takes none from columns. */
+/* Parsing JSON is slow enough that the third scan may as well keep what it finds, and analyzing
+ * text that the first may. That is only done with memory to spare, so that it takes none from
+ * columns. */
 static mt_pinned *learn(const mt_segment *segment, const mt_scalar_index *index, int64_t id)
 {
     mt_site *site = segment->site;
     mt_pins *pins = mt_columns_pins(segment->columns);
+    bool terms = index->holds == MT_INDEX_TERMS, path = index->holds == MT_INDEX_VALUES &&
+                                                        index->of.path.count &&
+                                                        index->of.type == MT_JSON;
     mt_pinned *column =
-        index->of.path.count && index->of.type == MT_JSON && !index->substrings && !site->on_demand
-            ? mt_pins_find(pins, index->of.field->id)
-            : NULL;
+        (terms || path) && !site->on_demand ? mt_pins_find(pins, index->of.field->id) : NULL;
     size_t row_size = column ? mt_column_memory(&column->values) / segment->rows : 0;
     if (column &&
         site->resident.used + mt_column_memory(&column->values) < site->resident.limit / 2 &&
-        mt_pins_count_wish(pins, id) == SCANS_BEFORE_LEARNING)
+        mt_pins_count_wish(pins, id) == (terms ? 1 : SCANS_BEFORE_LEARNING))
         mt_scalar_index_build(segment, index, row_size, &(mt_progress){0}, &(mt_err){0});
     mt_pinned_release(column);
     return row_size ? mt_pins_find(pins, id) : NULL;
@@ -280,14 +286,16 @@ static mt_pinned *learn(const mt_segment *segment, const mt_scalar_index *index,
 mt_suspects mt_scalar_index_read(const mt_segment *segment, const mt_clue *clue)
 {
     const mt_field *field = clue->of->field;
-    mt_scalar_index index = {*clue->of, clue->kind == MT_CLUE_SUBSTRING};
+    mt_scalar_index index = {*clue->of, clue->kind == MT_CLUE_SUBSTRING    ? MT_INDEX_SUBSTRINGS
+                                        : clue->kind == MT_CLUE_HAS_A_TERM ? MT_INDEX_TERMS
+                                                                           : MT_INDEX_VALUES};
     int64_t id = mt_scalar_index_id(&index);
     mt_pinned *pinned = mt_pins_find(mt_columns_pins(segment->columns), id);
     if (!pinned && !(pinned = learn(segment, &index, id)))
         return (mt_suspects){0};
     bool cheap = mt_type_width(field->type, 0) && !mt_segment_streams(segment, field);
     bool exact = clue->kind == MT_CLUE_RANGE || clue->kind == MT_CLUE_ONE_OF ||
-                 clue->kind == MT_CLUE_HAS_ONE_OF;
+                 clue->kind == MT_CLUE_HAS_ONE_OF || clue->kind == MT_CLUE_HAS_A_TERM;
     reader r = {&pinned->postings, segment->rows,
                 .worth = cheap   ? segment->rows / NUMBERS_PER_MATCH
                          : exact ? SIZE_MAX

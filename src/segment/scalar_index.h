@@ -7,7 +7,11 @@
 
 typedef struct {
     mt_accessor of;
-    bool substrings; /* It holds every three bytes of a text, and not its whole values. */
+    enum {
+        MT_INDEX_VALUES,
+        MT_INDEX_SUBSTRINGS, /* Every three bytes of a text. */
+        MT_INDEX_TERMS,      /* What the field's analyzer makes of it. */
+    } holds;
 } mt_scalar_index;
 
 /* Reads an index's parameters. The schema outlives *out. */
@@ -21,5 +25,6 @@ int64_t mt_scalar_index_id(const mt_scalar_index *index);
 mt_code mt_scalar_index_build(const mt_segment *segment, const mt_scalar_index *index,
                               size_t row_size, mt_progress *progress, mt_err *err);
 
-/* As an mt_clue_reader. A JSON path that is asked for again and again gets an index unasked. */
+/* As an mt_clue_reader. A JSON path that is asked for again and again gets an index unasked, and so
+ * does a text whose terms are. */
 mt_suspects mt_scalar_index_read(const mt_segment *segment, const mt_clue *clue);

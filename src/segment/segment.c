@@ -5,6 +5,7 @@
 #include "base/bitset.h"
 #include "model/column.h"
 #include "model/schema.h"
+#include "segment/holds.h"
 #include "segment/sketches.h"
 
 void mt_segment_release(mt_segment *segment)
@@ -15,6 +16,7 @@ void mt_segment_release(mt_segment *segment)
         mt_site_refund_essential(segment->site, mt_bits_words(segment->rows) * sizeof(uint64_t));
     free(segment->live);
     mt_columns_release(segment->columns);
+    mt_hold_release(segment->hold);
     free(segment);
 }
 
@@ -84,6 +86,38 @@ void mt_window_close(mt_window *window)
     mt_pinned_release(window->pinned);
     mt_column_free(&window->read);
     *window = (mt_window){0};
+}
+
+mt_code mt_segment_read_all(const mt_segment *segment, const mt_field *field, size_t row_size,
+                            mt_progress *progress, mt_column_visitor *visit, void *context,
+                            mt_err *err)
+{
+    mt_chunks chunks;
+    size_t stored = 0;
+    MT_TRY(mt_resolver_chunks(mt_columns_resolver(segment->columns), field, &chunks, err));
+    for (size_t i = 0; i < chunks.count; i++)
+        stored += mt_chunk_bytes(&chunks.items[i]);
+    row_size = MT_MAX(row_size, stored / segment->rows + 1);
+    size_t words =
+        mt_bits_words(MT_MIN(mt_site_task_size(segment->site) / row_size + 1, segment->rows));
+    uint64_t *all = malloc(words * sizeof *all);
+    mt_store *store = mt_columns_store(segment->columns);
+    mt_code rc = all ? MT_OK : mt_out_of_memory(err);
+    bool more = true;
+    for (size_t first = 0; !rc && more && first < segment->rows; first += 64 * words) {
+        size_t count = MT_MIN(64 * words, segment->rows - first),
+               read = mt_segment_streams(segment, field) ? count * row_size : 0;
+        mt_window window;
+        mt_bits_fill(all, count);
+        mt_site_begin_task(segment->site, store, read);
+        if (!(rc = mt_window_open(segment, field, first, count, all, &window, err)))
+            rc = visit(context, first, &window.values, &more, err);
+        mt_window_close(&window);
+        mt_site_end_task(segment->site, store, read);
+        rc = rc ? rc : mt_progress_step(progress, 0, err);
+    }
+    free(all);
+    return rc;
 }
 
 bool mt_segment_streams(const mt_segment *segment, const mt_field *field)

@@ -10,6 +10,7 @@ typedef struct {
     size_t rows, live_rows;
     uint64_t *live;
     mt_columns *columns;
+    struct mt_hold *hold;        /* If it has function outputs. */
     const mt_column *keys;       /* NULL if they are virtual. */
     const mt_column *timestamps; /* NULL if every row has commit_time. */
     uint64_t commit_time;
@@ -47,6 +48,16 @@ mt_code mt_window_open(const mt_segment *segment, const mt_field *field, size_t 
                        const uint64_t *wanted, mt_window *out, mt_err *err);
 
 void mt_window_close(mt_window *window);
+
+/* Clearing *more ends the reading. */
+typedef mt_code mt_column_visitor(void *context, size_t first, const mt_column *values, bool *more,
+                                  mt_err *err);
+
+/* Shows all rows in order, a window at a time. Deleted ones too, since a later version may bring
+ * them back. row_size is the sampled size of a value. */
+mt_code mt_segment_read_all(const mt_segment *segment, const mt_field *field, size_t row_size,
+                            mt_progress *progress, mt_column_visitor *visit, void *context,
+                            mt_err *err);
 
 /* True if a window on the field would read from the source. */
 bool mt_segment_streams(const mt_segment *segment, const mt_field *field);

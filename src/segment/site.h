@@ -24,10 +24,11 @@ typedef struct {
     atomic_size_t sketchers; /* The calls that are making sketches. */
 
     pthread_mutex_t
-        lock; /* Guards every list of pins, the backlog, and the wait for working memory. */
+        lock; /* Guards every list of pins, the lists below, and the wait for working memory. */
     pthread_cond_t task_ended;
     struct mt_pin *newest_pin;
     struct mt_backlog *backlog;
+    struct mt_hold *holds;
 } mt_site;
 
 mt_site mt_site_with_memory(size_t memory);

@@ -119,7 +119,8 @@ static mt_code read_vectors(maker *m, bool into_memory, mt_err *err)
     mt_store *store = mt_columns_store(columns);
     mt_resolver *uncached = NULL;
     if (m->draft && store->readers) {
-        MT_TRY(mt_resolver_open(store, mt_columns_fragment(columns), &uncached, err));
+        MT_TRY(mt_resolver_open(store, m->segment->site->data, mt_columns_fragment(columns),
+                                &uncached, err));
         mt_resolver_read_once(uncached);
     }
     m->resolver = uncached ? uncached : mt_columns_resolver(columns);

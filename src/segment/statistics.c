@@ -35,6 +35,7 @@ uint64_t *mt_statistics_read(const mt_segment *segment, const mt_clue *clue)
     if (!(mt_type_is_integer(field->type) || mt_type_is_real(field->type) ||
           mt_type_is_string(field->type) || field->type == MT_TIMESTAMPTZ) ||
         mt_field_is_virtual_key(field) || clue->kind == MT_CLUE_SUBSTRING ||
+        clue->kind == MT_CLUE_HAS_A_TERM ||
         mt_resolver_chunks(mt_columns_resolver(segment->columns), field, &chunks, &(mt_err){0}))
         return NULL;
     size_t first_out = 0;

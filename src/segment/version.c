@@ -8,6 +8,7 @@
 #include "model/schema.h"
 #include "model/type.h"
 #include "segment/sketches.h"
+#include "segment/sparse_index.h"
 #include "segment/vector_index.h"
 
 mt_version *mt_version_share(mt_version *version)
@@ -48,6 +49,19 @@ size_t mt_version_row_size(const mt_version *version, const mt_field *field)
     return MT_MAX(mt_type_width(field->type, field->dim), 1);
 }
 
+/* Vectors leave memory only once they are in the cache, so that is asked in this order. A
+ * function's term counts are hardly ever read, once they are indexed. */
+static bool is_wanted_in_memory(const mt_segment *segment, const mt_field *field)
+{
+    mt_pinned *index = field->function_output && field->type == MT_SPARSE_VECTOR
+                           ? mt_segment_sparse_index(segment, field)
+                           : NULL;
+    bool wanted =
+        !index && mt_segment_streams(segment, field) && !mt_originals_are_cached(segment, field);
+    mt_pinned_release(index);
+    return wanted;
+}
+
 static mt_code pin_segment(void *context, size_t index, size_t lane, mt_err *err)
 {
     (void)lane;
@@ -55,9 +69,7 @@ static mt_code pin_segment(void *context, size_t index, size_t lane, mt_err *err
     const mt_segment *segment = p->version->segments[index];
     if (p->field->primary && segment->keys && !p->version->key_index)
         mt_columns_load_key_stats(segment->columns, p->field);
-    /* In this order, since vectors leave memory only once they are in the cache. */
-    else if (!p->field->primary && mt_segment_streams(segment, p->field) &&
-             !mt_originals_are_cached(segment, p->field))
+    else if (!p->field->primary && is_wanted_in_memory(segment, p->field))
         MT_TRY(mt_columns_pin(segment->columns, p->field, p->row_size, false, p->progress, err));
     return mt_progress_step(p->progress, segment->rows * p->row_size, err);
 }
@@ -73,12 +85,20 @@ mt_code mt_version_pin(const mt_version *version, const mt_field *fields, size_t
     return MT_OK;
 }
 
+/* Searches read a sketch or an index in place of such a field. */
+static bool has_stand_in(const mt_field *field)
+{
+    return mt_sketch_suits(field) || field->type == MT_SPARSE_VECTOR;
+}
+
 static mt_code sketch_segment(void *context, size_t index, size_t lane, mt_err *err)
 {
     (void)lane;
     const pinning *p = context;
     const mt_segment *segment = p->version->segments[index];
-    MT_TRY(mt_segment_sketch(segment, p->field, p->wish, p->progress, err));
+    MT_TRY(p->field->type == MT_SPARSE_VECTOR
+               ? mt_segment_index_sparse(segment, p->field, p->row_size, p->progress, err)
+               : mt_segment_sketch(segment, p->field, p->wish, p->progress, err));
     return mt_progress_step(p->progress, segment->rows * p->row_size, err);
 }
 
@@ -86,18 +106,19 @@ mt_code mt_version_sketch(const mt_version *version, const mt_field *field, mt_s
                           mt_progress *progress, mt_err *err)
 {
     pinning p = {version, field, mt_version_row_size(version, field), progress, wish};
+    bool suits = version->site->on_demand ? mt_sketch_suits(field) : has_stand_in(field);
     version->site->sketchers++;
-    mt_code rc = mt_pool_run(version->readers, mt_sketch_suits(field) ? version->segment_count : 0,
-                             sketch_segment, &p, err);
+    mt_code rc =
+        mt_pool_run(version->readers, suits ? version->segment_count : 0, sketch_segment, &p, err);
     version->site->sketchers--;
     return rc;
 }
 
-/* Vectors that no sketch stands for come first, since every search reads all of them. Those that
- * one does come last. */
+/* Vectors that nothing stands in for come first, since every search reads all of them. The other
+ * vectors come last. */
 static int urgency(const mt_field *field)
 {
-    return mt_sketch_suits(field) ? -1 : mt_type_is_vector(field->type);
+    return has_stand_in(field) ? -1 : mt_type_is_vector(field->type);
 }
 
 static int compare_sizes(const void *a, const void *b, void *version)
@@ -124,7 +145,7 @@ mt_code mt_version_warm(const mt_version *version, mt_progress *progress, mt_err
     for (size_t i = 0; i < count; i++) {
         uint64_t size = version->rows * mt_version_row_size(version, &fields[i]);
         bytes += size;
-        sketched += mt_sketch_suits(&fields[i]) ? size : 0;
+        sketched += has_stand_in(&fields[i]) ? size : 0;
         needed +=
             size +
             (mt_sketch_suits(&fields[i]) ? version->rows * mt_sketch_row_size(fields[i].dim) : 0);

@@ -1,5 +1,6 @@
 /* One immutable, reference-counted version of a loaded collection. A request holds one from start
- * to end. It needs no file of the data directory once it is loaded. */
+ * to end. Once it is loaded, the only files of the data directory that it needs are function
+ * outputs. */
 #pragma once
 
 #include "catalog/records.h"
@@ -38,7 +39,7 @@ size_t mt_version_row_size(const mt_version *version, const mt_field *field);
 mt_code mt_version_pin(const mt_version *version, const mt_field *fields, size_t count,
                        mt_progress *progress, mt_err *err);
 
-/* Likewise for the sketches of a field, if it suits them. */
+/* Likewise for the sketches of a field, if it suits them, or for the index of a sparse one. */
 mt_code mt_version_sketch(const mt_version *version, const mt_field *field, mt_sketch_wish wish,
                           mt_progress *progress, mt_err *err);
 

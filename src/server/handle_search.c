@@ -6,8 +6,6 @@
 #include "server/wire_columns.h"
 #include "server/wire_values.h"
 
-enum { RERANK_FUNCTION = 3 };
-
 static mt_code read_queries(mt_call *call, const Wire__SearchRequest *wire, mt_nearest *out,
                             mt_err *err)
 {
@@ -39,7 +37,7 @@ static mt_code read_ranking(mt_call *call, const Wire__Ranking *wire, mt_ranking
     mt_ranker *items = MT_NEW(&call->arena, mt_ranker, wire->n_functions);
     for (size_t i = 0; items && i < wire->n_functions; i++) {
         const Wire__Function *function = wire->functions[i];
-        if (function->type != RERANK_FUNCTION)
+        if (function->type != MT_FUNCTION_RERANK)
             return mt_fail(err, MT_EPARAM, "the ranker %.255s is no Rerank function",
                            function->name);
         items[i] = (mt_ranker){WIRE_NAMES(function, input_field_names),

@@ -157,14 +157,15 @@ static mt_code read_bound(mt_pairs tuning, const char *key, mt_arena *arena, con
 static mt_code read_tuning(mt_pairs params, mt_arena *arena, mt_nearest *out, mt_err *err)
 {
     /* Clients repeat options here. The rest set how hard an index looks, or describe it. */
-    static const char known[] =
-        CLUSTER_OPTIONS " radius range_filter metric_type offset ef nprobe search_list "
-                        "search_list_size level reorder_k refine_k"
-                        " rbq_bits_query max_empty_result_buckets drop_ratio_search "
-                        "dim_max_score_ratio refine_factor"
-                        " itopk_size search_width min_iterations max_iterations team_size "
-                        "beamwidth index_type nlist M efConstruction"
-                        " m nbits with_raw_data search_k drop_ratio_build inverted_index_algo";
+    static const char known[] = CLUSTER_OPTIONS
+        " radius range_filter metric_type offset ef nprobe search_list "
+        "search_list_size level reorder_k refine_k"
+        " rbq_bits_query max_empty_result_buckets drop_ratio_search "
+        "dim_max_score_ratio refine_factor"
+        " itopk_size search_width min_iterations max_iterations team_size "
+        "beamwidth index_type nlist M efConstruction"
+        " m nbits with_raw_data search_k drop_ratio_build inverted_index_algo"
+        " mh_search_with_jaccard mh_lsh_batch_search mh_lsh_band mh_element_bit_width";
     mt_pairs tuning;
     MT_TRY(mt_pairs_from_json(mt_pairs_get(params, "params"), "the search's params", arena, &tuning,
                               err));

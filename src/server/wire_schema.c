@@ -1,5 +1,7 @@
 #include "server/wire_schema.h"
 
+#include <string.h>
+
 static mt_value default_from_wire(const Wire__Default *value)
 {
     switch (value ? value->data_case : WIRE__DEFAULT__DATA__NOT_SET) {
@@ -48,9 +50,16 @@ mt_schema mt_schema_from_wire(mt_call *call, const Wire__Schema *schema)
         fields[i] = mt_field_from_wire(call, schema->fields[i]);
         fields[i].auto_id |= schema->auto_id && fields[i].primary;
     }
-    const char **functions = MT_NEW(&call->arena, const char *, schema->n_functions);
-    for (size_t i = 0; functions && i < schema->n_functions; i++)
-        functions[i] = schema->functions[i]->name;
+    mt_function *functions = MT_NEW(&call->arena, mt_function, schema->n_functions);
+    for (size_t i = 0; functions && i < schema->n_functions; i++) {
+        const Wire__Function *function = schema->functions[i];
+        functions[i] = (mt_function){.name = function->name,
+                                     function->description,
+                                     (mt_function_type)function->type,
+                                     WIRE_NAMES(function, input_field_names),
+                                     WIRE_NAMES(function, output_field_names),
+                                     WIRE_PAIRS(call, function, params)};
+    }
     return (mt_schema){
         .name = schema->name,
         .description = schema->description,
@@ -59,7 +68,8 @@ mt_schema mt_schema_from_wire(mt_call *call, const Wire__Schema *schema)
         /* Left empty: a declaration with a struct is refused whatever it holds. */
         .structs = MT_NEW(&call->arena, mt_struct_field, schema->n_struct_array_fields),
         .struct_count = schema->n_struct_array_fields,
-        .function_names = {functions, schema->n_functions},
+        .functions = functions,
+        .function_count = schema->n_functions,
         .enable_dynamic_field = schema->enable_dynamic_field,
         .enable_namespace = schema->enable_namespace,
     };
@@ -116,6 +126,34 @@ static Wire__Field *field_to_wire(mt_call *call, const mt_field *field)
     return out;
 }
 
+static int64_t id_of(const mt_schema *schema, const char *name)
+{
+    for (size_t i = 0; i < schema->field_count; i++)
+        if (strcmp(schema->fields[i].name, name) == 0)
+            return schema->fields[i].id;
+    return 0;
+}
+
+static Wire__Function *function_to_wire(mt_call *call, const mt_schema *schema,
+                                        const mt_function *function)
+{
+    Wire__Function *out = WIRE_NEW(call, function);
+    out->id = function->id;
+    out->name = (char *)function->name;
+    out->description = (char *)function->description;
+    out->type = (int32_t)function->type;
+    for (size_t i = 0; i < function->inputs.count; i++) {
+        WIRE_ADD(call, out, input_field_names, (char *)function->inputs.items[i]);
+        WIRE_ADD(call, out, input_field_ids, id_of(schema, function->inputs.items[i]));
+    }
+    for (size_t i = 0; i < function->outputs.count; i++) {
+        WIRE_ADD(call, out, output_field_names, (char *)function->outputs.items[i]);
+        WIRE_ADD(call, out, output_field_ids, id_of(schema, function->outputs.items[i]));
+    }
+    WIRE_SET_PAIRS(call, out, params, function->params);
+    return out;
+}
+
 Wire__Schema *mt_schema_to_wire(mt_call *call, const mt_collection_info *collection)
 {
     const mt_schema *schema = &collection->schema;
@@ -131,5 +169,7 @@ Wire__Schema *mt_schema_to_wire(mt_call *call, const mt_collection_info *collect
         Wire__Field *field = field_to_wire(call, &schema->fields[i]);
         WIRE_ADD(call, out, fields, field);
     }
+    for (size_t i = 0; i < schema->function_count; i++)
+        WIRE_ADD(call, out, functions, function_to_wire(call, schema, &schema->functions[i]));
     return out;
 }

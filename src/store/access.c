@@ -160,17 +160,27 @@ static mt_store *share_twin(const mt_access *access, const mt_remote *remote)
     return NULL;
 }
 
-static mt_code enlist(mt_access *access, mt_remote *remote, mt_author author, mt_store **out,
-                      mt_err *err)
+mt_code mt_access_http(mt_access *access, mt_http **out, mt_err *err)
 {
     pthread_mutex_lock(&access->lock);
     mt_code rc = access->http ? MT_OK : mt_http_open(access->options.stall_ms, &access->http, err);
     if (!rc && access->cancelled)
         mt_http_cancel(access->http);
+    *out = access->http;
+    pthread_mutex_unlock(&access->lock);
+    return rc;
+}
+
+static mt_code enlist(mt_access *access, mt_remote *remote, mt_author author, mt_store **out,
+                      mt_err *err)
+{
+    mt_http *http;
+    mt_code rc = mt_access_http(access, &http, err);
+    pthread_mutex_lock(&access->lock);
     if (!rc && !access->readers)
         rc = mt_pool_open(access->options.requests, &access->readers, err);
     if (!rc && !(*out = share_twin(access, remote))) {
-        mt_bucket_init(&remote->bucket, access->http, &remote->place);
+        mt_bucket_init(&remote->bucket, http, &remote->place);
         remote->store.readers = access->readers;
         remote->next = access->remotes;
         access->remotes = remote;
@@ -227,4 +237,9 @@ done:
 mt_cache *mt_access_cache(mt_access *access)
 {
     return &access->cache;
+}
+
+bool mt_access_lends_credentials(const mt_access *access)
+{
+    return access->options.lend_credentials;
 }

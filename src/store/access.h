@@ -3,6 +3,7 @@
 #pragma once
 
 #include "store/cache.h"
+#include "store/http.h"
 #include "store/place.h"
 
 typedef struct mt_access mt_access;
@@ -20,6 +21,10 @@ mt_code mt_access_open(const mt_access_options *options, mt_access **out, mt_err
 void mt_access_close(mt_access *access);
 
 mt_cache *mt_access_cache(mt_access *access);
+bool mt_access_lends_credentials(const mt_access *access);
+
+/* For addresses that have passed mt_access_check. It lasts as long as the access. */
+mt_code mt_access_http(mt_access *access, mt_http **out, mt_err *err);
 
 /* Fails the requests that are under way, and all later ones. */
 void mt_access_cancel(mt_access *access);

@@ -1,12 +1,14 @@
 #include "store/http.h"
 
 #include <curl/curl.h>
+#include <math.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
 #include <sys/random.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -15,7 +17,7 @@
 enum {
     MAX_TRIES = 6,
     FIRST_PAUSE_MS = 100,
-    LONGEST_PAUSE_MS = 10000,
+    LONGEST_PAUSE_MS = 30000,
     LINK_LOCAL_TIMEOUT_MS = 2000,
     SMALL_BODY = 16 << 20,
     IDLE_HANDLES = 64,
@@ -241,18 +243,35 @@ void mt_http_send(mt_http *http, const mt_http_request *request, mt_http_reply *
         curl_easy_cleanup(t.curl);
 }
 
-bool mt_http_retry(mt_http *http, const mt_http_reply *reply, int tries)
+/* Retry-After gives seconds or a date. */
+static double seconds_asked_for(const mt_http_reply *reply)
 {
-    if (!reply->transient || tries >= MAX_TRIES)
+    char *end;
+    double seconds = strtod(reply->retry_after, &end);
+    return fmax(*end ? difftime(curl_getdate(reply->retry_after, NULL), time(NULL)) : seconds, 0);
+}
+
+bool mt_http_retry_within(mt_http *http, const mt_http_reply *reply, int tries,
+                          mt_http_patience patience)
+{
+    double asked = 1000 * seconds_asked_for(reply);
+    if (!reply->transient || tries >= patience.most_tries ||
+        asked > (double)patience.longest_pause_ms)
         return false;
     /* From half to all of a pause that doubles, so that threads which failed together part. */
     uint32_t noise;
-    int64_t pause = (int64_t)FIRST_PAUSE_MS << (tries - 1), asked;
+    int64_t pause = (int64_t)FIRST_PAUSE_MS << (tries - 1);
     if (getrandom(&noise, sizeof noise, 0) == sizeof noise)
         pause -= noise % (pause / 2);
-    if (mt_parse_int64(reply->retry_after, &asked))
-        pause += 1000 * MT_MAX(MT_MIN(asked, (int64_t)LONGEST_PAUSE_MS / 1000), 0);
-    for (int64_t end = mt_steady_ms() + pause; !http->cancelled && mt_steady_ms() < end;)
-        usleep(10000);
-    return !http->cancelled;
+    for (int64_t end = mt_steady_ms() + pause + (int64_t)asked; mt_steady_ms() < end; usleep(10000))
+        if (http->cancelled ||
+            (patience.progress && mt_progress_step(patience.progress, 0, &(mt_err){0})))
+            return false;
+    return true;
+}
+
+bool mt_http_retry(mt_http *http, const mt_http_reply *reply, int tries)
+{
+    return mt_http_retry_within(
+        http, reply, tries, (mt_http_patience){MAX_TRIES, .longest_pause_ms = LONGEST_PAUSE_MS});
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/progress.h"
 
 typedef struct mt_http mt_http;
 
@@ -29,7 +30,7 @@ typedef struct {
     char failure[256];
     bool transient; /* Another try may go better. */
     bool too_large;
-    char etag[160], content_range[96], region[80], date[48], retry_after[16];
+    char etag[160], content_range[96], region[80], date[48], retry_after[48];
     uint64_t received;
     mt_buffer body; /* Followed by a NUL. The caller frees it. */
 } mt_http_reply;
@@ -46,3 +47,12 @@ void mt_http_send(mt_http *http, const mt_http_request *request, mt_http_reply *
 
 /* After a try, counted from 1: waits and gives true if it failed in a way that is worth another. */
 bool mt_http_retry(mt_http *http, const mt_http_reply *reply, int tries);
+
+typedef struct {
+    int most_tries;
+    int64_t longest_pause_ms; /* A server that asks for a longer one is not tried again. */
+    mt_progress *progress;    /* Unless NULL, ends a pause when its task should stop. */
+} mt_http_patience;
+
+bool mt_http_retry_within(mt_http *http, const mt_http_reply *reply, int tries,
+                          mt_http_patience patience);

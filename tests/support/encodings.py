@@ -38,7 +38,7 @@ class Field:
     primary: bool = False
     nullable: bool = False
     element: str | None = None
-    params: dict[str, int] = field(default_factory=dict)
+    params: dict[str, Any] = field(default_factory=dict)
     extra: dict[str, Any] = field(default_factory=dict)  # More keys for the metadata JSON.
 
 

@@ -67,6 +67,7 @@ class Bucket:
         self.folder, self.fields, self.name, self.root = folder, list(fields), name, root
         self.format_version, self.manifest_revision = format_version, manifest_revision
         self.properties: dict[str, Any] = {}
+        self.functions: list[dict[str, Any]] = []
         self.segments: list[Segment] = []
         self.ids = itertools.count(COLLECTION_ID + 1001, 2)
         self.key = next(f for f in fields if f.primary)
@@ -243,6 +244,7 @@ class Bucket:
         return {
             "name": self.name,
             "fields": [describe(f) for f in [*self.fields, ROW_ID, TIMESTAMP]],
+            **({"functions": self.functions} if self.functions else {}),
         }
 
     def snapshot(

@@ -81,6 +81,7 @@ typedef struct {
     const mt_column *values; /* In the layout that mt_parquet_column_init gives for the leaf. */
 } mt_parquet_output;
 
-/* Appends a whole file to `out`. The columns have the same number of rows. */
-mt_code mt_parquet_write(const mt_parquet_output *columns, size_t count, mt_buffer *out,
-                         mt_err *err);
+/* Appends a whole file to `out`. The columns have the same number of rows. A row group ends once it
+ * has group_bytes of values; 0 suits a file that is read whole. */
+mt_code mt_parquet_write(const mt_parquet_output *columns, size_t count, size_t group_bytes,
+                         mt_buffer *out, mt_err *err);

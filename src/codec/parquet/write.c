@@ -18,7 +18,7 @@ enum {
 
 typedef struct {
     const mt_parquet_output *columns;
-    size_t column_count, rows;
+    size_t column_count, rows, group_bytes;
     mt_buffer *out;
     size_t file_start;
     mt_buffer groups; /* The footer's list of row groups, built as they are written. */
@@ -243,7 +243,7 @@ static mt_code write_file(file_writer *writer, mt_err *err)
     mt_buffer_add(writer->out, PARQUET_MAGIC, PARQUET_MAGIC_SIZE);
     for (row_range rest = {0, writer->rows}; rest.first < rest.end;) {
         row_range group = cut_rows(writer->columns, writer->column_count, rest, MOST_GROUP_ROWS,
-                                   MOST_GROUP_BYTES);
+                                   writer->group_bytes);
         MT_TRY(write_group(writer, group, err));
         rest.first = group.end;
     }
@@ -251,12 +251,13 @@ static mt_code write_file(file_writer *writer, mt_err *err)
     return mt_buffer_check(writer->out, err);
 }
 
-mt_code mt_parquet_write(const mt_parquet_output *columns, size_t count, mt_buffer *out,
-                         mt_err *err)
+mt_code mt_parquet_write(const mt_parquet_output *columns, size_t count, size_t group_bytes,
+                         mt_buffer *out, mt_err *err)
 {
     file_writer writer = {.columns = columns,
                           .column_count = count,
                           .rows = count ? columns[0].values->rows : 0,
+                          .group_bytes = group_bytes ? group_bytes : MOST_GROUP_BYTES,
                           .out = out,
                           .file_start = out->size};
     mt_code rc = write_file(&writer, err);

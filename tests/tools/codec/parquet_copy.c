@@ -21,7 +21,7 @@ static mt_code rewrite(const mt_parquet *file, bool optional, mt_arena *arena, m
                  : mt_out_of_memory(err);
     }
     if (!rc)
-        rc = mt_parquet_write(outputs, count, out, err);
+        rc = mt_parquet_write(outputs, count, 0, out, err);
     for (size_t i = 0; i < count; i++)
         mt_column_free(&columns[i]);
     return rc;

@@ -25,7 +25,8 @@ static void write_three_keys(mt_buffer *out)
 {
     mt_column keys = three_keys();
     mt_err err;
-    assert_int_equal(mt_parquet_write(&(mt_parquet_output){KEY, true, &keys}, 1, out, &err), MT_OK);
+    assert_int_equal(mt_parquet_write(&(mt_parquet_output){KEY, true, &keys}, 1, 0, out, &err),
+                     MT_OK);
     mt_column_free(&keys);
 }
 
@@ -47,7 +48,7 @@ static void test_writer_refuses_what_it_cannot_store(void **state)
         mt_parquet_output columns[] = {{KEY, true, &keys}, cases[i].column};
         mt_buffer out = {0};
         mt_err err;
-        if (mt_parquet_write(columns, 2, &out, &err) != MT_EPARAM ||
+        if (mt_parquet_write(columns, 2, 0, &out, &err) != MT_EPARAM ||
             !strstr(err.message, cases[i].cause) || out.size)
             fail_msg("%s", cases[i].cause);
         mt_buffer_free(&out);
