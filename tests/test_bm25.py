@@ -114,7 +114,7 @@ def test_inner_products_of_any_sign_and_size(client, name, tmp_path, seed):
 
 def test_milvus_lite_gives_the_same_scores(client, name, tmp_path):
     texts = prose(500, seed=5)
-    open_texts(client, name, schema_with(bucket_of(tmp_path, texts).snapshot()))
+    open_texts(client, name, schema_with(bucket_of(tmp_path, texts).snapshot()), bm25_k1=1.5)
     server, database, port = start_server_in_thread(str(tmp_path / "lite"), "127.0.0.1")
     try:
         lite = MilvusClient(f"http://127.0.0.1:{port}", dedicated=True)
@@ -124,7 +124,7 @@ def test_milvus_lite_gives_the_same_scores(client, name, tmp_path):
         lite.create_collection("c", schema=schema)
         lite.insert("c", [{"id": key, "text": text} for key, text in enumerate(texts)])
         lite.flush("c")
-        index_and_load(lite, "c", "terms", "SPARSE_INVERTED_INDEX", "BM25", bm25_k1=1.2)
+        index_and_load(lite, "c", "terms", "SPARSE_INVERTED_INDEX", "BM25")
         for query in ("w3", "w10 w50 w200", "größe w0"):
             (theirs,) = lite.search("c", [query], limit=500, anns_field="terms")
             scores = {hit["id"]: abs(hit["distance"]) for hit in theirs}

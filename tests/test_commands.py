@@ -204,7 +204,7 @@ def test_mistakes_on_the_command_line(source, tmp_path):
         "give one SOURCE": ["count", source, source],
         "field nope not exist": ["query", source, "--fields", "nope"],
         "field \\x1b not exist": ["query", source, "--fields", "\x1b"],
-        "either --vectors FILE or --like KEY": ["search", source],
+        "one of --vectors FILE, --like KEY and --text TEXT": ["search", source],
         "is an Int64": ["search", source, "--like", "x"],
         "the key 1 is in no live row": ["search", source, "--like", 1],
         "use L2, IP or COSINE": ["search", source, "--like", 0, "--metric", "HAMMING"],

@@ -1,9 +1,12 @@
 """TextEmbedding against a service on loopback: what is sent, what is checked, and what is paid for."""
 
 import email.utils
+import importlib
+import os
 import threading
 import time
 import zlib
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -318,3 +321,21 @@ def test_bad_parameters(client, name, service, tmp_path, params, reason):
         client.create_collection(
             name, schema=schema(bucket_of(tmp_path, ["a"]).snapshot(), service, **params)
         )
+
+
+@pytest.mark.skipif(not os.environ.get("MTABLE_TEST_MODEL"), reason="MTABLE_TEST_MODEL is not set")
+@pytest.mark.parametrize("provider", ["openai", "TEI"])
+def test_a_real_model_gives_the_samples_vectors(serve, tmp_path, monkeypatch, provider):
+    root = Path(__file__).parent.parent
+    monkeypatch.syspath_prepend(root / "bench")
+    pages = records("query", root / "examples/sample/snapshot.json")
+    source = bucket_of(tmp_path, [page["text"] for page in pages]).snapshot()
+    with Embedder(importlib.import_module("vector_sets").embed) as model:
+        params = {"provider": provider, "endpoint": model.url, "model_name": "all-MiniLM-L6-v2"}
+        function = Function("embed", FunctionType.TEXTEMBEDDING, "text", "vec", params=params)
+        client = serve("--allow", model.url).client()
+        open_texts(client, "c", schema_with(source, function, "FLOAT_VECTOR", 384))
+        made = [row["vec"] for row in client.query("c", "id >= 0", ["vec"])]
+        assert np.allclose(made, [page["embedding"] for page in pages], atol=1e-4)
+        best, _ = nearest(client, "How do I send something back?")
+        assert pages[best]["topic"] == "returns"

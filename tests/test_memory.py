@@ -18,6 +18,7 @@ from support.proxy import Proxy
 from support.remote import Remote
 from support.server import Server, open_collection, refresh
 from support.snapshots import Bucket, at
+from support.texts import bucket_of, open_texts, schema_with
 
 BUDGET, DIM, ROWS = 64 << 20, 1024, 168_000
 measures_memory = pytest.mark.skipif(
@@ -183,3 +184,14 @@ def test_a_command_filters_long_text_within_the_budget(minio, proxy, tmp_path, d
                 peak = peak_memory(process)
         assert int(process.stdout.read()) == 16_000 // distinct
     assert 0 < peak < 1.25 * BUDGET
+
+
+@measures_memory
+def test_functions_stream_their_text(serve, tmp_path):
+    texts = [f"w{key} {'longword' * 500} " * 4 for key in range(16_000)]
+    assert sum(map(len, texts)) > 3 * BUDGET
+    server = serve("--memory", BUDGET)
+    client = server.client()
+    open_texts(client, "c", schema_with(bucket_of(tmp_path, texts, 1, group_rows=64).snapshot()))
+    assert [hit["id"] for hit in client.search("c", ["w777"])[0]] == [777]
+    assert peak_memory(server.process) < 1.25 * BUDGET

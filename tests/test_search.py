@@ -187,7 +187,7 @@ def test_bad_requests_are_refused(client, name, tmp_path):
     searches = {
         "it has 3, but field vec has 4": {"data": [[1, 2, 3]]},
         "query vector 1: it holds NaN": {"data": [*good, [1, 2, 3, float("nan")]]},
-        "of type VarChar": {"data": ["text"]},
+        "not with text": {"data": ["text"]},
         "not a vector": {"data": good, "anns_field": "tag"},
         "field nope not exist": {"data": good, "output_fields": ["nope"]},
         "field nada not exist": {"data": good, "filter": "nada == 1"},

@@ -10,7 +10,7 @@
 #include "model/sparse.h"
 
 /* The first windows are short, since the score to beat rises fastest there. */
-enum { FIRST_WINDOW = 128, LARGEST_WINDOW = 2048 };
+enum { FIRST_WINDOW = 1024, LARGEST_WINDOW = 64 * 64 };
 
 typedef struct {
     const mt_posting *next, *end; /* For reading or looking up. */
@@ -29,8 +29,8 @@ typedef struct {
     size_t count, minor;
     double slack; /* For sums in another order. */
     double needed;
-    uint64_t touched[LARGEST_WINDOW / 64];
-    double sums[LARGEST_WINDOW]; /* Of the rows that are touched. */
+    uint64_t *touched;
+    double *sums; /* Of the window's rows that are touched. */
 } searcher;
 
 static inline double gain(const searcher *s, const cursor *term, mt_posting posting)
@@ -92,18 +92,10 @@ static void raise_need(searcher *s)
     s->needed = score - fabs(score) * 0x1p-22 - s->slack - 1e-44;
 }
 
-static bool judge(searcher *s, uint32_t row, double sum)
+/* Again in the order of the terms, so that a row has one score. */
+static bool judge(searcher *s, uint32_t row)
 {
-    for (size_t i = s->minor; i-- > 0;) {
-        cursor *term = s->by_bound[i];
-        if (sum + term->bound < s->needed)
-            return true;
-        if ((term->next = seek(term->next, term->end, row)) < term->end && term->next->row == row)
-            sum += gain(s, term, *term->next);
-    }
-    if (sum < s->needed)
-        return true;
-    sum = 0; /* Again in the order of the terms, so that a row has one score. */
+    double sum = 0;
     for (cursor *term = s->terms; term < s->terms + s->count; term++)
         if ((term->scored = seek(term->scored, term->end, row)) < term->end &&
             term->scored->row == row)
@@ -116,8 +108,10 @@ static bool judge(searcher *s, uint32_t row, double sum)
     return taken;
 }
 
-static bool search_window(searcher *s, size_t first, size_t size)
+/* Gives how many selected rows the major terms have. */
+static size_t add_major_terms(searcher *s, size_t first, size_t size, uint16_t *places)
 {
+    uint64_t words = 0; /* Those of `touched` that have a bit. */
     memset(s->touched, 0, size / 8);
     for (size_t i = s->minor; i < s->count; i++) {
         cursor *term = s->by_bound[i];
@@ -127,18 +121,60 @@ static bool search_window(searcher *s, size_t first, size_t size)
             double before = mt_bits_get(s->touched, place) ? s->sums[place] : 0;
             s->sums[place] = before + gain(s, term, *posting);
             mt_bits_set(s->touched, place);
+            words |= UINT64_C(1) << place / 64;
         }
         term->next = posting;
     }
-    for (size_t word = 0; word < size / 64; word++) {
-        for (uint64_t left = s->touched[word] ? s->touched[word] & s->selected[first / 64 + word]
-                                              : 0;
-             left; left &= left - 1) {
-            size_t place = 64 * word + (size_t)__builtin_ctzll(left);
-            if (!judge(s, (uint32_t)(first + place), s->sums[place]))
-                return false;
-        }
+    size_t count = 0;
+    for (; words; words &= words - 1) {
+        size_t word = (size_t)__builtin_ctzll(words);
+        for (uint64_t left = s->touched[word] & s->selected[first / 64 + word]; left;
+             left &= left - 1)
+            places[count++] = (uint16_t)(64 * word + (size_t)__builtin_ctzll(left));
     }
+    return count;
+}
+
+static size_t keep_reaching(const searcher *s, double needed, uint16_t *places, size_t count)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        places[kept] = places[i];
+        kept += !(s->sums[places[i]] < needed);
+    }
+    return kept;
+}
+
+/* The look-ups halve their ranges in step and without a branch, so they overlap in the processor.
+ */
+static void add_minor_term(searcher *s, cursor *term, size_t first, const uint16_t *places,
+                           size_t count)
+{
+    term->next = seek(term->next, term->end, (uint32_t)first + places[0]);
+    size_t span =
+        MT_MIN((size_t)(term->end - term->next), (size_t)(places[count - 1] - places[0] + 1));
+    const mt_posting *postings = term->next;
+    uint16_t at[LARGEST_WINDOW];
+    memset(at, 0, count * sizeof *at);
+    for (size_t left = span; left > 1; left -= left / 2)
+        for (size_t i = 0; i < count; i++)
+            at[i] += (uint16_t)(left / 2 &
+                                -(size_t)(postings[at[i] + left / 2].row <= first + places[i]));
+    for (size_t i = 0; span && i < count; i++)
+        if (postings[at[i]].row == first + places[i])
+            s->sums[places[i]] += gain(s, term, postings[at[i]]);
+}
+
+static bool search_window(searcher *s, size_t first, size_t size)
+{
+    uint16_t places[LARGEST_WINDOW];
+    size_t count = add_major_terms(s, first, size, places);
+    for (size_t i = s->minor;
+         i-- > 0 && (count = keep_reaching(s, s->needed - s->by_bound[i]->bound, places, count));)
+        add_minor_term(s, s->by_bound[i], first, places, count);
+    for (size_t i = 0; i < count; i++)
+        if (!(s->sums[places[i]] < s->needed) && !judge(s, (uint32_t)first + places[i]))
+            return false;
     return true;
 }
 
@@ -164,15 +200,36 @@ mt_code mt_sparse_search(const mt_sparse_index *index, const mt_queries *queries
                          const uint64_t *selected, const mt_scan_sink *sink, mt_err *err)
 {
     size_t most = mt_sparse_count(queries->vectors[query]) + 1;
+    uint64_t touched[LARGEST_WINDOW / 64];
+    double sums[LARGEST_WINDOW];
     searcher s = {index,
                   queries,
                   query,
                   selected,
                   sink,
                   malloc(most * sizeof *s.terms),
-                  .by_bound = malloc(most * sizeof *s.by_bound)};
+                  .by_bound = malloc(most * sizeof *s.by_bound),
+                  .touched = touched,
+                  sums};
     bool complete = s.terms && s.by_bound && search(&s);
     free(s.terms);
     free(s.by_bound);
     return complete ? MT_OK : mt_out_of_memory(err);
+}
+
+void mt_sparse_sample(const mt_sparse_index *index, const mt_queries *queries, mt_sparse_entry term,
+                      const uint64_t *selected, float *best, size_t count)
+{
+    const mt_posting_list *list = mt_sparse_index_slot(index, term.index);
+    searcher s = {index, .queries = queries};
+    for (size_t i = 0; i < list->count; i++) {
+        mt_posting posting = index->postings[list->start + i];
+        float score = (float)gain(&s, &(cursor){.weight = term.value}, posting);
+        if (!(score > best[count - 1]) || !mt_bits_get(selected, posting.row))
+            continue;
+        size_t at = count - 1;
+        for (; at && best[at - 1] < score; at--)
+            best[at] = best[at - 1];
+        best[at] = score;
+    }
 }

@@ -1,11 +1,14 @@
 /* A task takes one query through a run of segments, so that the score to beat carries over. */
 #include "query/sparse.h"
 
+#include <math.h>
+
 #include "index/sparse_search.h"
+#include "model/sparse.h"
 #include "query/scanning.h"
 #include "segment/sparse_index.h"
 
-enum { FEWEST_ROWS_IN_TASK = 1 << 17 };
+enum { FEWEST_ROWS_IN_TASK = 1 << 17, MOST_GUESSED_HITS = 128, ROWS_PER_SAMPLE = 64 };
 
 typedef struct {
     const mt_probe *probe;
@@ -35,20 +38,62 @@ static bool offer(void *context, size_t query, size_t row, float cost)
     return added;
 }
 
+/* What the heaviest term that enough rows have gives the last of them. Other terms mostly add to
+ * that, so little else need be looked at. INFINITY for no guess. */
+static float guess_worst(const searcher *s, const mt_queries *query, size_t run, size_t limit)
+{
+    const mt_version *version = s->probe->selection.version;
+    mt_sparse_entry chosen = {0};
+    for (size_t t = 0; limit <= MOST_GUESSED_HITS && t < mt_sparse_count(*query->vectors); t++) {
+        mt_sparse_entry term = mt_sparse_at(*query->vectors, t);
+        size_t rows = 0;
+        for (size_t i = run; term.value > chosen.value && i < version->segment_count; i += s->runs)
+            rows +=
+                s->indexes[i] ? mt_sparse_index_slot(&s->indexes[i]->sparse, term.index)->count : 0;
+        if (rows >= limit && rows <= version->rows / s->runs / ROWS_PER_SAMPLE)
+            chosen = term;
+    }
+    if (chosen.value == 0)
+        return INFINITY;
+    float best[MOST_GUESSED_HITS] = {0};
+    for (size_t i = run; i < version->segment_count; i += s->runs)
+        if (s->indexes[i])
+            mt_sparse_sample(&s->indexes[i]->sparse, query, chosen, s->rows[i], best, limit);
+    return best[limit - 1] > 0 ? mt_metric_flip(MT_IP, best[limit - 1]) : INFINITY;
+}
+
+static mt_code collect(const searcher *s, const mt_queries *query, size_t task, float worst,
+                       mt_err *err)
+{
+    const mt_version *version = s->probe->selection.version;
+    collecting c = {s->probe, .collector = &s->found[task], worst};
+    for (size_t i = task % s->runs; i < version->segment_count; i += s->runs) {
+        c.block = (mt_rows){version->segments[i], .segment_index = (uint32_t)i};
+        if (s->indexes[i])
+            MT_TRY(mt_sparse_search(&s->indexes[i]->sparse, query, 0, s->rows[i],
+                                    &(mt_scan_sink){&c.worst, offer, &c}, err));
+    }
+    return MT_OK;
+}
+
+/* A guess that leaves too few hits was wrong, and costs only time. */
 static mt_code search_run(void *context, size_t task, size_t lane, mt_err *err)
 {
     (void)lane;
     const searcher *s = context;
-    const mt_version *version = s->probe->selection.version;
     mt_queries query = mt_queries_slice(&s->probe->queries, task / s->runs, 1);
-    collecting c = {s->probe, .collector = &s->found[task], s->probe->max_cost};
-    for (size_t i = task % s->runs; i < version->segment_count; i += s->runs) {
-        c.block = (mt_rows){version->segments[i], .segment_index = (uint32_t)i};
-        if (s->indexes[i])
-            MT_TRY(mt_sparse_search(&s->indexes[i]->sparse, &query, 0, s->rows[i],
-                                    &(mt_scan_sink){&c.worst, offer, &c}, err));
+    mt_collector *found = &s->found[task], empty = *found;
+    float guess = guess_worst(s, &query, task % s->runs, found->limit);
+    if (guess < s->probe->max_cost) {
+        size_t count;
+        MT_TRY(collect(s, &query, task, guess, err));
+        mt_collector_settle(found, &count);
+        if (count == found->limit)
+            return MT_OK;
+        mt_collector_free(found);
+        *found = empty;
     }
-    return MT_OK;
+    return collect(s, &query, task, s->probe->max_cost, err);
 }
 
 static mt_code search(searcher *s, mt_arena *arena, mt_collector *best, mt_err *err)

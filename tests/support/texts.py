@@ -72,13 +72,13 @@ def assert_best(hits, scores, limit, tolerance=1e-6):
     assert ranks == sorted(ranks)
 
 
-def bucket_of(folder, texts, segments=3, field=TEXT):
+def bucket_of(folder, texts, segments=3, field=TEXT, group_rows=500):
     """A row's key is its number."""
     bucket, size = Bucket(folder, [INT_KEY, field]), -(-len(texts) // segments)
     for first in range(0, len(texts), size):
         part = texts[first : first + size]
         bucket.add_segment(
-            {"id": range(first, first + len(part)), "text": part}, row_group_size=500
+            {"id": range(first, first + len(part)), "text": part}, row_group_size=group_rows
         )
     return bucket
 
