@@ -17,6 +17,7 @@ LAYERS = [
     "segment",
     "refresh",
     "query",
+    "audit",
     "engine",
 ]
 # Front ends reach mtable's work only through the public headers.

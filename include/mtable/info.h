@@ -15,6 +15,12 @@ typedef struct {
 typedef struct {
     int64_t id;
     const char *name;
+    uint64_t stored_rows;
+} mt_partition_info;
+
+typedef struct {
+    int64_t id;
+    const char *name;
     mt_schema schema;
     const char *source;
     const char *spec; /* Secrets read "***". */
@@ -22,6 +28,9 @@ typedef struct {
     mt_names aliases;
     const mt_index_info *indexes;
     size_t index_count;
+    const mt_partition_info
+        *partitions; /* A mirror has its source's, and any other collection one. */
+    size_t partition_count;
     uint64_t stored_rows; /* Deleted ones too. */
     uint64_t created, updated;
     int consistency_level;
@@ -76,6 +85,12 @@ typedef struct {
     uint64_t stored_rows, live_rows;
 } mt_segment_info;
 
+typedef struct {
+    const mt_field *field;
+    uint64_t stored_bytes, uncompressed_bytes; /* In the column files, deleted rows too. */
+    const char *problem;                       /* NULL, or why it cannot be read. */
+} mt_field_size;
+
 /* A loaded collection and the source behind it. */
 typedef struct {
     const mt_collection_info *collection;
@@ -84,13 +99,17 @@ typedef struct {
     mt_pairs source_properties;
     const mt_segment_info *segments;
     size_t segment_count;
+    const mt_field_size *sizes; /* Of its fields and members, if they were asked for. */
+    size_t size_count;
+    bool needs_mirror; /* A declared collection would refuse its files. */
 } mt_inspection;
 
 typedef struct {
     const char *source;  /* Its metadata JSON, spelled as the prefix was. */
     const char *problem; /* NULL, or why it cannot be read; the rest is then blank. */
-    const char *collection, *name, *created;
-    uint64_t stored_rows; /* Before deletes. */
+    const char *database, *collection, *name, *created;
+    uint64_t time;
+    uint64_t stored_rows; /* Before deletes, if they were asked for. */
 } mt_snapshot_info;
 
 /* By collection, then time. */

@@ -6,13 +6,16 @@
 #ifndef MTABLE_MTABLE_H
 #define MTABLE_MTABLE_H
 
+#include <stdio.h>
+
+#include "mtable/audit.h"
 #include "mtable/info.h"
 #include "mtable/requests.h"
 #include "mtable/types.h"
 
 const char *mt_version_text(void);
 
-/* Frees what a describe, list or inspect function gave. Accepts NULL. */
+/* Frees what a describe, list, inspect or audit function gave. Accepts NULL. */
 void mt_free(const void *info);
 
 /* The engine ---------------------------------------------------------------------------------- */
@@ -89,7 +92,7 @@ mt_code mt_mirror_create_with_bm25(mt_engine *engine, mt_ref ref, const char *so
 
 /* The snapshots under a folder or URL. The spec is as for a mirror. */
 mt_code mt_snapshot_list_all(mt_engine *engine, const char *prefix, const char *spec,
-                             const mt_snapshot_list **out, mt_err *err);
+                             bool with_rows, const mt_snapshot_list **out, mt_err *err);
 
 /* Succeeds if there is no such collection. */
 mt_code mt_collection_drop(mt_engine *engine, mt_ref ref, mt_err *err);
@@ -99,8 +102,8 @@ mt_code mt_collection_alter(mt_engine *engine, mt_ref ref, mt_pairs set, mt_name
 mt_code mt_collection_add_field(mt_engine *engine, mt_ref ref, const mt_field *field, mt_err *err);
 mt_code mt_collection_describe(mt_engine *engine, mt_ref ref, const mt_collection_info **out,
                                mt_err *err);
-mt_code mt_collection_inspect(mt_engine *engine, mt_ref ref, const mt_inspection **out,
-                              mt_err *err);
+mt_code mt_collection_inspect(mt_engine *engine, mt_ref ref, bool with_sizes,
+                              const mt_inspection **out, mt_err *err);
 
 /* The error that every call to change a collection's rows gets. */
 mt_code mt_refuse_write(const char *operation, mt_err *err);
@@ -156,6 +159,10 @@ mt_code mt_collection_release(mt_engine *engine, mt_ref ref, mt_err *err);
  * the new rows before the job is Completed. */
 mt_code mt_refresh_start(mt_engine *engine, mt_ref ref, const char *source, const char *spec,
                          int64_t *job_id, mt_err *err);
+
+/* The same for a mirror, with a source and spec as for mt_mirror_create. */
+mt_code mt_mirror_refresh_start(mt_engine *engine, mt_ref ref, const char *source, const char *spec,
+                                int64_t *job_id, mt_err *err);
 mt_code mt_job_describe(mt_engine *engine, int64_t job_id, const mt_job_info **out, mt_err *err);
 
 /* A blank collection name lists the jobs of the whole database. */
@@ -168,7 +175,8 @@ typedef struct mt_result mt_result;
 
 typedef struct {
     const mt_field *key;    /* NULL for aggregates. */
-    const mt_field *fields; /* Those of a query for rows include the key. */
+    const mt_field *fields; /* Those of a query for rows include the key. The members of a struct
+                               array stand together. */
     size_t field_count;
     size_t rows;
     uint64_t session; /* For an iterator. */
@@ -230,5 +238,33 @@ mt_code mt_result_next(mt_result *result, size_t max_rows, mt_batch *out, mt_err
 
 /* Accepts NULL. */
 void mt_result_free(mt_result *result);
+
+/* Gives every live row that passes the filter, each copy of a key too, in stored order. */
+mt_code mt_stream(mt_engine *engine, const mt_read *read, const mt_stream_sink *sink, mt_err *err);
+
+/* Writes those rows. After a failure the file holds a part of them. */
+mt_code mt_export_parquet(mt_engine *engine, const mt_read *read, FILE *file, uint64_t *rows,
+                          mt_err *err);
+
+/* Audits -------------------------------------------------------------------------------------- */
+
+/* Damage is a finding, and no failure. To judge the store's own bytes, use an engine without a
+ * cache. */
+mt_code mt_verify(mt_engine *engine, const mt_verify_request *request, const mt_verdict **out,
+                  mt_err *err);
+
+/* Compares the newest live row of each key. */
+mt_code mt_diff(mt_engine *engine, const mt_diff_request *request, mt_err *err);
+
+/* An Int64 key is given in decimal. */
+mt_code mt_why(mt_engine *engine, const char *source, const char *spec, const char *key,
+               const mt_key_history **out, mt_err *err);
+
+/* Waits for the collections' indexes first. */
+mt_code mt_evaluate(mt_engine *engine, const mt_eval_request *request, const mt_evaluation **out,
+                    mt_err *err);
+
+/* For showing progress. */
+mt_activity mt_engine_activity(mt_engine *engine);
 
 #endif

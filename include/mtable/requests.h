@@ -64,6 +64,7 @@ typedef struct {
     const double *radius, *range_filter;
     /* How hard an approximate index looks, as in Milvus; 0 for the default. */
     size_t nprobe, ef, level;
+    bool exact; /* Whatever index there is. */
 } mt_nearest;
 
 /* One of Milvus's rerank functions. Its "reranker" parameter is rrf, weighted, decay or boost. */

@@ -121,7 +121,7 @@ typedef struct {
     mt_value value;
 } mt_template;
 
-typedef struct {
+typedef struct mt_field {
     int64_t id;
     const char *name;
     const char *description;
@@ -139,13 +139,20 @@ typedef struct {
     bool partition_key;
     bool clustering_key;
     bool function_output;
+    bool dynamic_key;               /* In a result: the JSON under that key of the dynamic field. */
+    const struct mt_field *element; /* For an Array of Arrays, the inner one. */
+    const char *parent;             /* For a member, named "parent[member]", its struct array. */
 } mt_field;
 
+/* Each member is an array, and element i of all of them is a row's struct i. */
 typedef struct {
     int64_t id;
     const char *name;
     const mt_field *members;
     size_t member_count;
+    const char *description;
+    mt_pairs type_params;
+    bool nullable;
 } mt_struct_field;
 
 /* The numbers are Milvus's FunctionType. */
@@ -197,7 +204,7 @@ typedef enum {
  *
  * Numbers and dense vectors are FIXED, at their own width; a Timestamptz is UTC microseconds.
  * Text, JSON, Geometry (WKB) and sparse vectors are BYTES.
- * An Array is a LIST. */
+ * An Array or an ArrayOfVector is a LIST. */
 typedef struct mt_column {
     mt_layout layout;
     bool borrowed; /* This and the capacities are the library's bookkeeping. */
@@ -246,6 +253,13 @@ static inline double mt_column_real(const mt_column *column, size_t row)
 /* Milvus's name for a type, such as "VarChar"; "Unknown" for one that mtable cannot read. */
 const char *mt_type_name(mt_type type);
 bool mt_type_is_vector(mt_type type);
+
+/* What an Array or an ArrayOfVector holds. */
+mt_field mt_field_element(const mt_field *field);
+
+/* How many of the fields, from the first, are members of one struct array; 1 if it is no member. */
+size_t mt_field_run(const mt_field *fields, size_t count);
+mt_bytes mt_field_member_name(const mt_field *field);
 
 /* The function whose output the field is, or NULL. */
 const mt_function *mt_schema_function_of(const mt_schema *schema, const char *field);

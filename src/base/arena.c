@@ -112,3 +112,12 @@ void mt_arena_release(mt_arena *arena)
         current = next;
     }
 }
+
+void mt_names_add(mt_names *names, const char *name, mt_arena *arena)
+{
+    const char **items = mt_arena_grow(arena, (void *)names->items, names->count, sizeof *items);
+    if (items && name) {
+        items[names->count++] = name;
+        names->items = items;
+    }
+}

@@ -26,6 +26,9 @@ char *mt_arena_format(mt_arena *arena, const char *format, ...) MT_PRINTF(2);
  * array, which may have moved. The new item is zeroed. */
 void *mt_arena_grow(mt_arena *arena, void *items, size_t count, size_t size);
 
+/* For names that only this function has added to. */
+void mt_names_add(mt_names *names, const char *name, mt_arena *arena);
+
 /* Takes over all of other's memory and leaves it empty. */
 void mt_arena_adopt(mt_arena *arena, mt_arena *other);
 void mt_arena_release(mt_arena *arena);

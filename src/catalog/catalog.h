@@ -41,6 +41,8 @@ void mt_txn_drop_database(mt_txn *txn, int64_t id);
 void mt_txn_save_collection(mt_txn *txn, const mt_collection_record *collection);
 void mt_txn_drop_collection(mt_txn *txn, int64_t id);
 void mt_txn_save_contents(mt_txn *txn, int64_t collection_id, const mt_contents *contents);
+void mt_txn_save_partitions(mt_txn *txn, int64_t collection_id, const mt_partition_info *partitions,
+                            size_t count);
 void mt_txn_save_alias(mt_txn *txn, int64_t database_id, const char *alias, int64_t collection_id);
 void mt_txn_drop_alias(mt_txn *txn, int64_t database_id, const char *alias);
 void mt_txn_save_index(mt_txn *txn, int64_t collection_id, const mt_index_info *index);

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "catalog/sql.h"
+#include "mtable/requests.h"
 
 /* Covers the whole data directory. Raise it, with a migration here, when any stored form changes.
  */
@@ -27,6 +28,9 @@ static const char TABLES[] =
     "  collection_id INTEGER NOT NULL REFERENCES collections ON DELETE CASCADE,"
     "  name TEXT NOT NULL, field TEXT NOT NULL, params TEXT NOT NULL,"
     "  UNIQUE (collection_id, name));"
+    "CREATE TABLE partitions ("
+    "  collection_id INTEGER NOT NULL REFERENCES collections ON DELETE CASCADE,"
+    "  id INTEGER NOT NULL, name TEXT NOT NULL, row_count INTEGER NOT NULL);"
     "CREATE TABLE segments ("
     "  collection_id INTEGER NOT NULL REFERENCES collections ON DELETE CASCADE,"
     "  id INTEGER NOT NULL, row_count INTEGER NOT NULL, manifest_version INTEGER NOT NULL,"
@@ -134,6 +138,15 @@ void mt_txn_save_contents(mt_txn *txn, int64_t collection_id, const mt_contents 
                    contents->overlays[i].id, contents->overlays[i].origin);
 }
 
+void mt_txn_save_partitions(mt_txn *txn, int64_t collection_id, const mt_partition_info *partitions,
+                            size_t count)
+{
+    mt_sql_run(txn, "DELETE FROM partitions WHERE collection_id = ?", "i", collection_id);
+    for (size_t i = 0; i < count; i++)
+        mt_sql_run(txn, "INSERT INTO partitions VALUES (?, ?, ?, ?)", "iiti", collection_id,
+                   partitions[i].id, partitions[i].name, (int64_t)partitions[i].stored_rows);
+}
+
 void mt_txn_save_alias(mt_txn *txn, int64_t database_id, const char *alias, int64_t collection_id)
 {
     mt_sql_run(txn, "REPLACE INTO aliases VALUES (?, ?, ?)", "iti", database_id, alias,
@@ -210,6 +223,19 @@ static void read_parts(mt_txn *txn, mt_arena *arena, mt_collection_info *info)
     query = mt_sql_query(txn, "SELECT sum(row_count) FROM segments WHERE collection_id = ?", "i",
                          info->id);
     info->stored_rows = (uint64_t)one_number(txn, query);
+
+    query =
+        info->mirror
+            ? mt_sql_query(
+                  txn,
+                  "SELECT id, name, row_count FROM partitions WHERE collection_id = ? ORDER BY id",
+                  "i", info->id)
+            : mt_sql_query(txn, "SELECT ?, ?, ?", "iti", info->id, MT_DEFAULT_PARTITION,
+                           (int64_t)info->stored_rows);
+    EACH_ROW (mt_partition_info, partition, info->partitions, info->partition_count)
+        *partition =
+            (mt_partition_info){sqlite3_column_int64(query, 0), mt_sql_text(txn, query, 1, arena),
+                                (uint64_t)sqlite3_column_int64(query, 2)};
 }
 
 static void read_collection(mt_txn *txn, sqlite3_stmt *row, mt_arena *arena,

@@ -7,12 +7,12 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "base/pairs.h"
+#include "base/suggestion.h"
 #include "base/text.h"
 #include "cli/input.h"
 
 enum { MAX_THREADS = 4096, FIRST_OPTION = 256, MAX_SPEC_SIZE = 1 << 20 };
-
-typedef mt_code parser(const char *text, mt_arena *arena, void *target, mt_err *err);
 
 static mt_code as_text(const char *text, mt_arena *arena, void *target, mt_err *err)
 {
@@ -26,13 +26,8 @@ static mt_code as_text(const char *text, mt_arena *arena, void *target, mt_err *
 
 static mt_code as_one_more(const char *text, mt_arena *arena, void *target, mt_err *err)
 {
-    mt_names *names = target;
-    const char **items = mt_arena_grow(arena, (void *)names->items, names->count, sizeof *items);
-    if (!items || !text)
-        return mt_out_of_memory(err);
-    items[names->count++] = text;
-    names->items = items;
-    return MT_OK;
+    mt_names_add(target, text, arena);
+    return mt_arena_check(arena, err);
 }
 
 static mt_code as_list(const char *text, mt_arena *arena, void *target, mt_err *err)
@@ -109,22 +104,27 @@ static mt_code as_milliseconds(const char *text, mt_arena *arena, void *target, 
 static mt_code as_format(const char *text, mt_arena *arena, void *target, mt_err *err)
 {
     (void)arena;
-    static const char *const names[] = {"table", "jsonl", "csv"};
-    for (size_t i = 0; i < MT_COUNT(names); i++) {
-        *(mt_output_format *)target = (mt_output_format)i;
-        if (strcasecmp(text, names[i]) == 0)
-            return MT_OK;
-    }
-    return mt_fail(err, MT_EPARAM, "\"%.100s\" is not table, jsonl or csv", text);
+    int place = mt_word_place("table jsonl csv parquet", mt_text(text));
+    *(mt_output_format *)target = (mt_output_format)MT_MAX(place, 0);
+    return place < 0 ? mt_fail(err, MT_EPARAM,
+                               "\"%.100s\" is not table, jsonl or csv, or for export parquet", text)
+                     : MT_OK;
+}
+
+static mt_code as_share(const char *text, mt_arena *arena, void *target, mt_err *err)
+{
+    (void)arena;
+    char *end;
+    double share = *(double *)target = strtod(text, &end);
+    return !*end && end > text && share >= 0 && share <= 1
+               ? MT_OK
+               : mt_fail(err, MT_EPARAM, "\"%.100s\" is not a number from 0 to 1, such as 0.9",
+                         text);
 }
 
 #define AT(member) offsetof(mt_arguments, member)
 
-static const struct {
-    const char *name, *value, *help;
-    parser *parse;
-    size_t offset;
-} options[] = {
+static const mt_option options[] = {
     {"vectors", "FILE", "query vectors: .npy, .fvecs, JSON or JSON Lines; - is standard input",
      as_text, AT(vectors)},
     {"like", "KEY", "search with the vector of the row that has this key", as_text, AT(like)},
@@ -136,9 +136,19 @@ static const struct {
      as_text, AT(metric)},
     {"filter", "EXPR", "a Milvus filter, such as 'year >= 2020 and tag in [\"a\", \"b\"]'", as_text,
      AT(filter)},
-    {"fields", "A,B", "the fields to show; '*' is all of them", as_list, AT(fields)},
-    {"limit", "N", "the most rows to show", as_count, AT(limit)},
-    {"format", "NAME", "table (default), jsonl or csv", as_format, AT(format)},
+    {"fields", "A,B", "the fields to show, write or compare; '*' is all of them", as_list,
+     AT(fields)},
+    {"limit", "N", "the most rows to show, or hits for each query", as_count, AT(limit)},
+    {"min-overlap", "SHARE", "exit with 1 if the mean overlap is below this", as_share,
+     AT(min_overlap)},
+    {"code", "", "print only the pymilvus code that declares an external collection", as_flag,
+     AT(code)},
+    {"format", "NAME", "table (default), jsonl or csv; export has parquet in place of table",
+     as_format, AT(format)},
+    {"follow", "PREFIX", "move to each newer snapshot under this folder or URL, if it is sound",
+     as_text, AT(follow)},
+    {"follow-interval", "SECONDS", "how often to look for one (default: 10)", as_milliseconds,
+     AT(follow_interval_ms)},
     {"listen", "HOST:PORT", "default: 127.0.0.1:19530; other than loopback needs --token-file",
      as_text, AT(listen)},
     {"data-dir", "DIR", "where collections are kept (default with --allow: ~/.local/share/mtable)",
@@ -167,12 +177,39 @@ static const struct {
      as_milliseconds, AT(engine.iterator_timeout_ms)},
 };
 
-static bool takes(const mt_command *command, const char *name)
+static bool lists(const char *words, const mt_option *option)
 {
     char word[40];
-    snprintf(word, sizeof word, " %s ", name);
-    return strstr(command->options, word) ||
-           strstr(" allow spec cache-size store-timeout memory threads ", word);
+    snprintf(word, sizeof word, " %s ", option->name);
+    return strstr(words, word);
+}
+
+bool mt_option_is_shared(const mt_option *option)
+{
+    return lists(" allow spec cache-size store-timeout memory threads ", option);
+}
+
+const mt_option *mt_next_option(const mt_command *command, const mt_option *option)
+{
+    for (option = option ? option + 1 : options;
+         command->options && option < options + MT_COUNT(options); option++)
+        if (lists(command->options, option) || mt_option_is_shared(option))
+            return option;
+    return NULL;
+}
+
+static mt_code refuse_option(const char *typed, mt_arguments *out, mt_err *err)
+{
+    mt_suggestion suggestion = {
+        .typed = mt_arena_format(&out->arena, "%.*s", (int)strcspn(typed + 2, "="), typed + 2)};
+    MT_TRY(mt_arena_check(&out->arena, err));
+    for (const mt_option *option = NULL; (option = mt_next_option(out->command, option));)
+        mt_suggestion_consider(&suggestion, option->name);
+    if (suggestion.best)
+        return mt_fail(err, MT_EPARAM, "unknown option --%s%s", suggestion.typed,
+                       mt_suggestion_text(&suggestion, "--"));
+    return mt_fail(err, MT_EPARAM, "unknown option --%.100s; see mtable %s --help",
+                   suggestion.typed, out->command->name);
 }
 
 static mt_code apply(size_t option, const char *text, mt_arguments *out, mt_err *err)
@@ -222,15 +259,21 @@ mt_code mt_arguments_parse(const mt_command *command, int argc, char **argv, mt_
                            mt_err *err)
 {
     struct option known[MT_COUNT(options) + 2] = {{"help", no_argument, NULL, 'h'}};
-    for (size_t i = 0, count = 1; i < MT_COUNT(options); i++)
-        if (takes(command, options[i].name))
-            known[count++] = (struct option){options[i].name,
-                                             *options[i].value ? required_argument : no_argument,
-                                             NULL, FIRST_OPTION + (int)i};
+    size_t count = 1;
+    for (const mt_option *option = NULL; (option = mt_next_option(command, option));)
+        known[count++] =
+            (struct option){option->name, *option->value ? required_argument : no_argument, NULL,
+                            FIRST_OPTION + (int)(option - options)};
 
-    *out = (mt_arguments){.limit = MT_NO_LIMIT, .engine.cache_size = SIZE_MAX};
-    for (int found; (found = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
-        if (found == 'h')
+    *out = (mt_arguments){.command = command,
+                          .limit = MT_NO_LIMIT,
+                          .engine = {.cache_size = SIZE_MAX, .on_demand = true}};
+    /* The digits make a negative key an argument. */
+    for (int found; (found = getopt_long(argc, argv, "-:h0::1::2::3::4::5::6::7::8::9::", known,
+                                         NULL)) != -1;) {
+        if (found == 1 || (found >= '0' && found <= '9'))
+            mt_names_add(&out->sources, argv[optind - 1], &out->arena);
+        else if (found == 'h')
             out->help = true;
         else if (found == ':')
             return mt_fail(err, MT_EPARAM, "%s needs a value", argv[optind - 1]);
@@ -241,22 +284,16 @@ mt_code mt_arguments_parse(const mt_command *command, int argc, char **argv, mt_
             return mt_fail(err, MT_EPARAM, "unknown option -%c; see mtable %s --help", optopt,
                            command->name);
         else if (found < FIRST_OPTION)
-            return mt_fail(err, MT_EPARAM, "unknown option %.*s; see mtable %s --help",
-                           (int)strcspn(argv[optind - 1], "="), argv[optind - 1], command->name);
+            return refuse_option(argv[optind - 1], out, err);
         else
             MT_TRY(apply((size_t)(found - FIRST_OPTION), optarg, out, err));
     }
-    out->sources = (mt_names){(const char *const *)argv + optind, (size_t)(argc - optind)};
+    while (optind < argc)
+        mt_names_add(&out->sources, argv[optind++], &out->arena);
+    if (out->format == MT_FORMAT_PARQUET && strcmp(command->name, "export") != 0)
+        return mt_fail(err, MT_EPARAM,
+                       "--format: only export writes parquet; the others have table, jsonl or csv");
+    MT_TRY(mt_arena_check(&out->arena, err));
     MT_TRY(read_spec(out, err));
     return choose_cache(out, err);
-}
-
-void mt_command_print_help(const mt_command *command)
-{
-    printf("%s.\n\nusage: mtable %s %s\n\n", command->summary, command->name, command->synopsis);
-    for (size_t i = 0; i < MT_COUNT(options); i++)
-        if (takes(command, options[i].name))
-            printf("  --%s %-*s %s\n", options[i].name, 24 - (int)strlen(options[i].name),
-                   options[i].value, options[i].help);
-    printf("\nexample: mtable %s %s\n", command->name, command->example);
 }

@@ -90,8 +90,8 @@ mt_code mt_cell_json(const mt_field *field, const mt_column *column, size_t row,
     mt_type type = field->type;
     if (mt_column_is_null(column, row)) {
         mt_buffer_format(out, "null");
-    } else if (type == MT_ARRAY) {
-        mt_field element = {.type = field->element_type};
+    } else if (column->layout == MT_LAYOUT_LIST) {
+        mt_field element = mt_field_element(field);
         mt_buffer_add_byte(out, '[');
         for (int64_t i = column->offsets[row]; i < column->offsets[row + 1]; i++) {
             if (i > column->offsets[row])
@@ -114,4 +114,43 @@ mt_code mt_cell_json(const mt_field *field, const mt_column *column, size_t row,
         mt_buffer_format(out, "%" PRId64, mt_column_int(column, row));
     }
     return mt_buffer_check(out, err);
+}
+
+mt_code mt_structs_json(const mt_field *members, size_t count, const mt_column *columns, size_t row,
+                        mt_buffer *out, mt_err *err)
+{
+    if (mt_column_is_null(columns, row))
+        return mt_cell_json(members, columns, row, out, err);
+    mt_buffer_add_byte(out, '[');
+    for (int64_t i = 0; i < columns->offsets[row + 1] - columns->offsets[row]; i++) {
+        for (size_t m = 0; m < count; m++) {
+            mt_field element = mt_field_element(&members[m]);
+            mt_buffer_format(out, m ? "," : i ? ",{" : "{");
+            mt_json_quote(mt_field_member_name(&members[m]), out);
+            mt_buffer_add_byte(out, ':');
+            MT_TRY(mt_cell_json(&element, columns[m].child, (size_t)(columns[m].offsets[row] + i),
+                                out, err));
+        }
+        mt_buffer_add_byte(out, '}');
+    }
+    mt_buffer_add_byte(out, ']');
+    return mt_buffer_check(out, err);
+}
+
+void mt_value_json(mt_value value, mt_buffer *out)
+{
+    switch (value.kind) {
+    case MT_VALUE_NULL: mt_buffer_format(out, "null"); break;
+    case MT_VALUE_BOOL: mt_buffer_format(out, value.boolean ? "true" : "false"); break;
+    case MT_VALUE_INT: mt_buffer_format(out, "%" PRId64, value.integer); break;
+    case MT_VALUE_REAL: real_json(value.real, false, out); break;
+    case MT_VALUE_TEXT: mt_json_quote(value.text, out); break;
+    case MT_VALUE_LIST:
+        mt_buffer_add_byte(out, '[');
+        for (size_t i = 0; i < value.list.count; i++) {
+            mt_buffer_add(out, ",", i > 0);
+            mt_value_json(value.list.items[i], out);
+        }
+        mt_buffer_add_byte(out, ']');
+    }
 }

@@ -3,18 +3,25 @@
 #include "base/text.h"
 #include "cli/arguments.h"
 
-mt_code mt_command_serve(mt_arguments *arguments, mt_err *err);
-mt_code mt_command_list(mt_arguments *arguments, mt_err *err);
-mt_code mt_command_inspect(mt_arguments *arguments, mt_err *err);
-mt_code mt_command_count(mt_arguments *arguments, mt_err *err);
-mt_code mt_command_query(mt_arguments *arguments, mt_err *err);
-mt_code mt_command_search(mt_arguments *arguments, mt_err *err);
+enum { MT_DEFAULT_HITS = 10, MT_TABLE_ROWS = 20 };
+#define MT_TABLE_WAS_CUT \
+    "these are the first %d rows; --limit shows more, and --format jsonl or csv all"
 
-typedef mt_code mt_source_task(mt_arguments *arguments, mt_engine *engine,
-                               const mt_collection_info *mirror, mt_err *err);
+/* Ends with a NULL name. */
+extern const mt_command mt_commands[];
 
-/* Opens the command's one source as a mirror that leaves no file behind, and runs the task on it.
- */
+mt_command_task mt_command_serve, mt_command_list, mt_command_inspect, mt_command_count,
+    mt_command_query, mt_command_search, mt_command_verify, mt_command_diff, mt_command_why,
+    mt_command_eval, mt_command_export, mt_command_completion, mt_command_manual;
+
+mt_code mt_expect_sources(const mt_arguments *arguments, size_t count, mt_err *err);
+
+typedef mt_code mt_engine_task(mt_arguments *arguments, mt_engine *engine, mt_err *err);
+
+/* Runs the task with an engine that may read the command's sources, and leaves no file behind. */
+mt_code mt_with_engine(mt_arguments *arguments, mt_engine_task *task, mt_err *err);
+
+/* The same, with the command's one source as a mirror. */
 mt_code mt_with_source(mt_arguments *arguments, mt_source_task *task, mt_err *err);
 
 static inline mt_read mt_command_read(const mt_arguments *arguments,

@@ -1,5 +1,6 @@
 #include "cli/grid.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,6 +8,7 @@
 #include <utf8proc.h>
 
 #include "base/text.h"
+#include "cli/terminal.h"
 
 enum { LONGEST_JSON_CELL = 48, GAP = 2 };
 
@@ -69,6 +71,8 @@ void mt_print_line(mt_buffer *line)
     static int on_terminal = -1;
     if (on_terminal < 0)
         on_terminal = isatty(STDOUT_FILENO);
+    if (on_terminal)
+        mt_ticker_stop();
     mt_buffer escaped = {0};
     if (on_terminal)
         add_printable(&escaped, mt_buffer_bytes(line), 4 * line->size + 1);
@@ -84,7 +88,9 @@ void mt_grid_end_row(mt_grid *grid)
 {
     if (!grid->columns)
         grid->columns = grid->cells;
-    if (grid->csv)
+    if (grid->keeps_lines)
+        mt_buffer_add_byte(&grid->text, '\n');
+    else if (grid->csv)
         mt_print_line(&grid->text);
 }
 
@@ -107,10 +113,12 @@ static mt_code print_table(const mt_grid *grid, mt_err *err)
     for (size_t i = 0; i < grid->cells; i++, cell += strlen(cell) + 1)
         widths[i % grid->columns] = MT_MAX(widths[i % grid->columns], display_width(cell));
     cell = (const char *)grid->text.data;
+    mt_ticker_stop();
+    size_t bold = !grid->headless && mt_is_colourful(STDOUT_FILENO) ? grid->columns : 0;
     int padding = 0; /* Held back, so that no line ends in spaces. */
     for (size_t i = 0; i < grid->cells; i++, cell += strlen(cell) + 1) {
         if (*cell)
-            printf("%*s%s", padding, "", cell);
+            printf(i < bold ? "%*s\033[1m%s\033[m" : "%*s%s", padding, "", cell);
         padding = (*cell ? 0 : padding) + widths[i % grid->columns] - display_width(cell) + GAP;
         if ((i + 1) % grid->columns == 0) {
             putchar('\n');
@@ -127,4 +135,9 @@ mt_code mt_grid_finish(mt_grid *grid, mt_code rc, mt_err *err)
         rc = print_table(grid, err);
     mt_buffer_free(&grid->text);
     return rc;
+}
+
+mt_code mt_check_output(mt_err *err)
+{
+    return ferror(stdout) ? mt_fail(err, MT_EIO, "standard output: %s", strerror(errno)) : MT_OK;
 }

@@ -7,6 +7,8 @@
 /* Starts as {.csv = ...}. */
 typedef struct {
     bool csv;
+    bool keeps_lines; /* CSV then stays in `text`, and is not printed. */
+    bool headless;
     size_t columns; /* Known once the header has ended. */
     size_t cells;
     mt_buffer text; /* A table's cells so far, each ending with a NUL; or CSV's present row. */
@@ -28,3 +30,6 @@ mt_code mt_grid_finish(mt_grid *grid, mt_code rc, mt_err *err);
 
 /* Prints a line and empties the buffer. On a terminal, control characters are escaped. */
 void mt_print_line(mt_buffer *line);
+
+/* Fails if a write to standard output has. */
+mt_code mt_check_output(mt_err *err);

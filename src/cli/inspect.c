@@ -1,203 +1,192 @@
 /* The inspect command. */
-#include <inttypes.h>
 #include <stdio.h>
 
-#include "base/json.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/grid.h"
+#include "cli/declaration.h"
+#include "cli/report.h"
 
-/* The report is a few tables. As JSON, the first one's rows become members of one object, and each
- * of the others a list of objects. */
-typedef struct {
-    mt_output_format format;
-    mt_grid grid;
-    mt_buffer json;
-    const char *const *header;
-    size_t column, rows;
-} report;
+#define TABLE(r, name, last, ...)                                   \
+    static const char *const name##_header[] = {__VA_ARGS__, NULL}; \
+    mt_report_table(r, #name, last, name##_header)
 
-static void begin_table(report *r, const char *name, const char *const *header)
-{
-    r->header = header;
-    r->rows = 0;
-    r->grid = (mt_grid){.csv = r->format == MT_FORMAT_CSV};
-    mt_buffer_format(&r->json, ",\"%s\":[", name);
-    for (; r->format != MT_FORMAT_JSONL && *header; header++)
-        mt_grid_add_text(&r->grid, *header);
-    mt_grid_end_row(&r->grid);
-}
-
-static void add_cell(report *r, mt_cell_kind kind, const char *text)
-{
-    mt_buffer_format(&r->json, "%s\"%s\":",
-                     r->column ? ","
-                     : r->rows ? ",{"
-                               : "{",
-                     r->header[r->column]);
-    if (kind == MT_CELL_TEXT)
-        mt_json_quote(mt_text(text), &r->json);
-    else
-        mt_buffer_format(&r->json, "%s", text);
-    mt_grid_add(&r->grid, kind, mt_text(text));
-    if (!r->header[++r->column]) {
-        mt_buffer_add_byte(&r->json, '}');
-        mt_grid_end_row(&r->grid);
-        r->column = 0;
-        r->rows++;
-    }
-}
-
-static void add_text(report *r, const char *text)
-{
-    add_cell(r, MT_CELL_TEXT, text);
-}
-
-static void add_number(report *r, uint64_t number)
-{
-    char text[24];
-    snprintf(text, sizeof text, "%" PRIu64, number);
-    add_cell(r, MT_CELL_JSON, text);
-}
-
-static mt_code end_table(report *r, mt_err *err)
-{
-    mt_buffer_add_byte(&r->json, ']');
-    if (r->format == MT_FORMAT_TABLE && r->rows)
-        putchar('\n');
-    else
-        r->grid.columns = 0;
-    return mt_grid_finish(&r->grid, MT_OK, err);
-}
-
-static void add_word(mt_buffer *words, bool present, const char *word, const char *value)
+static void add_word(mt_report *r, bool present, const char *word, const char *value)
 {
     if (present)
-        mt_buffer_format(words, "%s%s%s%s", words->size ? ", " : "", word, value ? "=" : "",
+        mt_buffer_format(&r->cell, "%s%s%s%s", r->cell.size ? ", " : "", word, value ? "=" : "",
                          value ? value : "");
 }
 
-static void add_words(report *r, mt_pairs pairs, mt_buffer *words)
+static void end_words(mt_report *r, mt_pairs pairs)
 {
     for (size_t i = 0; i < pairs.count; i++)
-        add_word(words, true, pairs.items[i].key, pairs.items[i].value);
-    r->json.failed |= words->failed;
-    add_text(r, words->size ? (const char *)words->data : "");
-    mt_buffer_free(words);
+        add_word(r, true, pairs.items[i].key, pairs.items[i].value);
+    mt_report_take(r, MT_CELL_TEXT);
 }
 
-static void add_field(report *r, const mt_field *field)
+static void add_names(mt_report *r, mt_names names)
 {
-    char type[64];
-    snprintf(type, sizeof type, field->element_type ? "%s<%s>" : "%s", mt_type_name(field->type),
-             mt_type_name(field->element_type));
-    mt_buffer words = {0};
-    add_word(&words, field->primary, "primary key", NULL);
-    add_word(&words, field->auto_id, "auto ID", NULL);
-    add_word(&words, field->partition_key, "partition key", NULL);
-    add_word(&words, field->clustering_key, "clustering key", NULL);
-    add_word(&words, field->dynamic, "dynamic", NULL);
-    add_word(&words, field->function_output, "function output", NULL);
-    add_word(&words, field->nullable, "nullable", NULL);
-    add_word(&words, field->default_value.kind != MT_VALUE_NULL, "has a default", NULL);
-    add_text(r, field->name);
-    add_number(r, (uint64_t)field->id);
-    add_text(r, type);
-    add_words(r, field->type_params, &words);
+    for (size_t i = 0; i < names.count; i++)
+        add_word(r, true, names.items[i], NULL);
+    mt_report_take(r, MT_CELL_TEXT);
 }
 
-static mt_code add_schema(report *r, const mt_inspection *inspection, mt_err *err)
+static void add_type(mt_buffer *out, const mt_field *field)
 {
+    mt_buffer_format(out, field->element_type ? "%s<" : "%s", mt_type_name(field->type));
+    if (field->element_type) {
+        mt_field element = mt_field_element(field);
+        add_type(out, &element);
+        mt_buffer_add_byte(out, '>');
+    }
+}
+
+static void add_field(mt_report *r, const mt_field_size *size)
+{
+    const mt_field *field = size->field;
+    mt_report_text(r, field->name);
+    mt_report_number(r, (uint64_t)field->id);
+    add_type(&r->cell, field);
+    mt_report_take(r, MT_CELL_TEXT);
+    mt_report_value(r, (mt_value){size->problem ? MT_VALUE_NULL : MT_VALUE_INT,
+                                  .integer = (int64_t)size->stored_bytes});
+    mt_report_value(r, (mt_value){size->problem ? MT_VALUE_NULL : MT_VALUE_INT,
+                                  .integer = (int64_t)size->uncompressed_bytes});
+    add_word(r, field->primary, "primary key", NULL);
+    add_word(r, field->auto_id, "auto ID", NULL);
+    add_word(r, field->partition_key, "partition key", NULL);
+    add_word(r, field->clustering_key, "clustering key", NULL);
+    add_word(r, field->dynamic, "dynamic", NULL);
+    add_word(r, field->function_output, "function output", NULL);
+    add_word(r, field->nullable, "nullable", NULL);
+    add_word(r, field->default_value.kind != MT_VALUE_NULL, "has a default", NULL);
+    add_word(r, size->problem, "unreadable", size->problem);
+    end_words(r, field->type_params);
+}
+
+static void add_schema(mt_report *r, const mt_inspection *inspection)
+{
+    static const char *const kinds[] = {"Unknown", "BM25", "TextEmbedding", "Rerank", "MinHash"};
     const mt_schema *schema = &inspection->source_schema;
-    begin_table(r, "fields", (const char *const[]){"field", "id", "type", "details", NULL});
-    for (size_t i = 0; i < schema->field_count; i++)
-        add_field(r, &schema->fields[i]);
-    for (size_t s = 0; s < schema->struct_count; s++)
-        for (size_t i = 0; i < schema->structs[s].member_count; i++)
-            add_field(r, &schema->structs[s].members[i]);
-    MT_TRY(end_table(r, err));
+    TABLE(r, fields, false, "field", "id", "type", "stored_bytes", "uncompressed_bytes", "details");
+    for (size_t i = 0; i < inspection->size_count; i++)
+        add_field(r, &inspection->sizes[i]);
 
-    begin_table(r, "indexes", (const char *const[]){"index", "field", "params", NULL});
+    TABLE(r, functions, false, "function", "type", "inputs", "outputs", "params");
+    for (const mt_function *f = schema->functions; f < schema->functions + schema->function_count;
+         f++) {
+        mt_report_text(r, f->name);
+        mt_report_text(r, kinds[f->type]);
+        add_names(r, f->inputs);
+        add_names(r, f->outputs);
+        end_words(r, f->params);
+    }
+
+    TABLE(r, indexes, false, "index", "field", "params");
     for (size_t i = 0; i < inspection->collection->index_count; i++) {
         const mt_index_info *index = &inspection->collection->indexes[i];
-        add_text(r, index->name);
-        add_text(r, index->field);
-        add_words(r, index->params, &(mt_buffer){0});
+        mt_report_text(r, index->name);
+        mt_report_text(r, index->field);
+        end_words(r, index->params);
     }
-    MT_TRY(end_table(r, err));
 
-    begin_table(r, "properties", (const char *const[]){"property", "value", NULL});
+    TABLE(r, properties, false, "property", "value");
     for (size_t i = 0; i < inspection->source_properties.count; i++) {
-        add_text(r, inspection->source_properties.items[i].key);
-        add_text(r, inspection->source_properties.items[i].value);
+        mt_report_text(r, inspection->source_properties.items[i].key);
+        mt_report_text(r, inspection->source_properties.items[i].value);
     }
-    return end_table(r, err);
 }
 
-static mt_code add_segments(report *r, const mt_inspection *inspection, mt_err *err)
+static void add_rows(mt_report *r, uint64_t stored, uint64_t live)
 {
-    begin_table(r, "segments",
-                (const char *const[]){"segment", "partition", "stored_rows", "deleted_rows",
-                                      "live_rows", NULL});
-    for (size_t i = 0; i < inspection->segment_count; i++) {
-        const mt_segment_info *segment = &inspection->segments[i];
-        add_text(r, basename(segment->path));
-        add_text(r, segment->partition);
-        add_number(r, segment->stored_rows);
-        add_number(r, segment->stored_rows - segment->live_rows);
-        add_number(r, segment->live_rows);
-    }
-    return end_table(r, err);
+    mt_report_number(r, stored);
+    mt_report_number(r, stored - live);
+    mt_report_number(r, live);
 }
 
-static void add_fact(report *r, const char *name, const char *text, uint64_t number)
+/* Of a partition, or with NULL of all. */
+static uint64_t count_live(const mt_inspection *inspection, const char *partition, size_t *segments)
 {
-    mt_buffer_format(&r->json, "%s\"%s\":", r->json.size ? "," : "{", name);
-    mt_grid_add_text(&r->grid, name);
-    if (text) {
-        mt_json_quote(mt_text(text), &r->json);
-        mt_grid_add_text(&r->grid, text);
-    } else {
-        mt_buffer_format(&r->json, "%" PRIu64, number);
-        mt_grid_add_number(&r->grid, number);
+    uint64_t live = *segments = 0;
+    for (const mt_segment_info *s = inspection->segments;
+         s < inspection->segments + inspection->segment_count; s++) {
+        bool inside = !partition || strcmp(s->partition, partition) == 0;
+        live += inside ? s->live_rows : 0;
+        *segments += inside;
     }
-    mt_grid_end_row(&r->grid);
+    return live;
 }
 
-static mt_code add_summary(report *r, const mt_inspection *inspection, mt_err *err)
+static void add_segments(mt_report *r, const mt_inspection *inspection)
 {
-    uint64_t stored = inspection->collection->stored_rows, live = 0;
-    for (size_t i = 0; i < inspection->segment_count; i++)
-        live += inspection->segments[i].live_rows;
-    add_fact(r, "collection", inspection->source_schema.name, 0);
+    TABLE(r, partitions, false, "partition", "segments", "stored_rows", "deleted_rows",
+          "live_rows");
+    for (size_t i = 0, segments; i < inspection->collection->partition_count; i++) {
+        const mt_partition_info *partition = &inspection->collection->partitions[i];
+        uint64_t live = count_live(inspection, partition->name, &segments);
+        mt_report_text(r, partition->name);
+        mt_report_number(r, segments);
+        add_rows(r, partition->stored_rows, live);
+    }
+
+    TABLE(r, segments, true, "segment", "partition", "stored_rows", "deleted_rows", "live_rows");
+    for (const mt_segment_info *s = inspection->segments;
+         s < inspection->segments + inspection->segment_count; s++) {
+        mt_report_text(r, basename(s->path));
+        mt_report_text(r, s->partition);
+        add_rows(r, s->stored_rows, s->live_rows);
+    }
+}
+
+static mt_code print_report(const mt_inspection *inspection, mt_output_format format, mt_err *err)
+{
+    mt_report r = {.format = format};
+    uint64_t stored = inspection->collection->stored_rows,
+             live = count_live(inspection, NULL, &(size_t){0});
+    mt_report_text(mt_report_fact(&r, "collection"), inspection->source_schema.name);
     for (size_t i = 0; i < inspection->facts.count; i++)
-        add_fact(r, inspection->facts.items[i].key, inspection->facts.items[i].value, 0);
-    add_fact(r, "stored_rows", NULL, stored);
-    add_fact(r, "deleted_rows", NULL, stored - live);
-    add_fact(r, "live_rows", NULL, live);
-    if (r->format != MT_FORMAT_TABLE)
-        r->grid.columns = 0;
-    return mt_grid_finish(&r->grid, MT_OK, err);
+        mt_report_text(mt_report_fact(&r, inspection->facts.items[i].key),
+                       inspection->facts.items[i].value);
+    mt_report_number(mt_report_fact(&r, "stored_rows"), stored);
+    mt_report_number(mt_report_fact(&r, "deleted_rows"), stored - live);
+    mt_report_number(mt_report_fact(&r, "live_rows"), live);
+    if (format == MT_FORMAT_JSONL) {
+        mt_declaration_code(inspection, &r.cell);
+        mt_report_take(mt_report_fact(&r, "pymilvus"), MT_CELL_TEXT);
+    }
+    add_schema(&r, inspection);
+    add_segments(&r, inspection);
+    return mt_report_finish(&r, MT_OK, err);
+}
+
+static mt_code print_code(const mt_inspection *inspection, bool alone, mt_err *err)
+{
+    mt_buffer code = {0}, line = {0};
+    mt_buffer_format(&code, "%s",
+                     alone ? ""
+                           : "\n# The matching external collection; --code prints this alone.\n");
+    mt_declaration_code(inspection, &code);
+    for (size_t i = 0; i < code.size; i++) {
+        if (code.data[i] == '\n')
+            mt_print_line(&line);
+        else
+            mt_buffer_add_byte(&line, code.data[i]);
+    }
+    mt_code rc = code.failed || line.failed ? mt_out_of_memory(err) : MT_OK;
+    mt_buffer_free(&code);
+    mt_buffer_free(&line);
+    return rc;
 }
 
 static mt_code inspect(mt_arguments *arguments, mt_engine *engine, const mt_collection_info *mirror,
                        mt_err *err)
 {
     const mt_inspection *inspection;
-    MT_TRY(mt_collection_inspect(engine, (mt_ref){.name = mirror->name}, &inspection, err));
-    report r = {.format = arguments->format};
-    mt_code rc = MT_OK;
-    /* A CSV file holds one table. */
-    if (r.format != MT_FORMAT_CSV && !(rc = add_summary(&r, inspection, err)))
-        rc = add_schema(&r, inspection, err);
-    if (!rc)
-        rc = add_segments(&r, inspection, err);
-    mt_buffer_add_byte(&r.json, '}');
-    if (!rc && r.format == MT_FORMAT_JSONL)
-        mt_print_line(&r.json);
-    if (!rc)
-        rc = mt_buffer_check(&r.json, err);
-    mt_buffer_free(&r.json);
+    MT_TRY(mt_collection_inspect(engine, (mt_ref){.name = mirror->name}, !arguments->code,
+                                 &inspection, err));
+    mt_code rc = arguments->code ? MT_OK : print_report(inspection, arguments->format, err);
+    if (!rc && (arguments->code || arguments->format == MT_FORMAT_TABLE))
+        rc = print_code(inspection, arguments->code, err);
     mt_free(inspection);
     return rc;
 }

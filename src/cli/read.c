@@ -4,8 +4,7 @@
 
 #include "cli/commands.h"
 #include "cli/rows.h"
-
-enum { TABLE_ROWS = 20 };
+#include "cli/terminal.h"
 
 static mt_code count(mt_arguments *arguments, mt_engine *engine, const mt_collection_info *mirror,
                      mt_err *err)
@@ -13,6 +12,7 @@ static mt_code count(mt_arguments *arguments, mt_engine *engine, const mt_collec
     mt_read read = mt_command_read(arguments, mirror);
     uint64_t rows;
     MT_TRY(mt_count(engine, &read, &rows, err));
+    mt_ticker_stop();
     printf("%" PRIu64 "\n", rows);
     return MT_OK;
 }
@@ -32,18 +32,14 @@ static mt_code query(mt_arguments *arguments, mt_engine *engine, const mt_collec
     /* One row past the default tells whether the table was cut short. */
     bool by_default = arguments->limit == MT_NO_LIMIT && arguments->format == MT_FORMAT_TABLE;
     mt_result *result;
-    mt_query_request request = {.limit = by_default ? TABLE_ROWS + 1 : arguments->limit};
+    mt_query_request request = {.limit = by_default ? MT_TABLE_ROWS + 1 : arguments->limit};
     MT_TRY(mt_query(engine, &read, &request, &result, err));
     mt_row_printer printer = mt_row_printer_start(arguments->format);
-    mt_code rc = mt_row_printer_add(&printer, result, by_default ? TABLE_ROWS : MT_NO_LIMIT, err);
+    mt_code rc =
+        mt_row_printer_add(&printer, result, by_default ? MT_TABLE_ROWS : MT_NO_LIMIT, err);
     if (!(rc = mt_row_printer_finish(&printer, rc, err)) && by_default &&
-        mt_result_describe(result)->rows > TABLE_ROWS) {
-        fflush(stdout);
-        fprintf(stderr,
-                "mtable: these are the first %d rows; --limit shows more, and --format jsonl or "
-                "csv all\n",
-                TABLE_ROWS);
-    }
+        mt_result_describe(result)->rows > MT_TABLE_ROWS)
+        mt_say(MT_TABLE_WAS_CUT, MT_TABLE_ROWS);
     mt_result_free(result);
     return rc;
 }

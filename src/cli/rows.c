@@ -1,8 +1,5 @@
 #include "cli/rows.h"
 
-#include <errno.h>
-#include <stdio.h>
-
 #include "base/json.h"
 #include "base/text.h"
 #include "cli/cell.h"
@@ -21,6 +18,71 @@ mt_row_printer mt_row_printer_start(mt_output_format format)
     return (mt_row_printer){.format = format, .grid.csv = format == MT_FORMAT_CSV};
 }
 
+static const char *title(const mt_field *field)
+{
+    return field->parent ? field->parent : field->name;
+}
+
+/* Of the row's first field, or of its first struct array. */
+static mt_code value_json(mt_row row, mt_buffer *out, mt_err *err)
+{
+    return row.fields->parent
+               ? mt_structs_json(row.fields, mt_field_run(row.fields, row.field_count), row.columns,
+                                 row.index, out, err)
+               : mt_cell_json(row.fields, row.columns, row.index, out, err);
+}
+
+static mt_row rest_of(mt_row row)
+{
+    size_t run = mt_field_run(row.fields, row.field_count);
+    return (mt_row){row.fields + run, row.field_count - run, row.columns + run, row.index};
+}
+
+mt_code mt_row_json(mt_row row, mt_buffer *out, mt_err *err)
+{
+    mt_buffer_add_byte(out, '{');
+    for (mt_row left = row; left.field_count; left = rest_of(left)) {
+        mt_buffer_add(out, ",", left.fields > row.fields);
+        mt_json_quote(mt_text(title(left.fields)), out);
+        mt_buffer_add_byte(out, ':');
+        MT_TRY(value_json(left, out, err));
+    }
+    mt_buffer_add_byte(out, '}');
+    return mt_buffer_check(out, err);
+}
+
+void mt_row_header(const mt_field *fields, size_t count, bool with_key, mt_grid *grid)
+{
+    for (size_t f = 0; f < count; f += mt_field_run(fields + f, count - f))
+        if (with_key || !fields[f].primary)
+            mt_grid_add_text(grid, title(&fields[f]));
+}
+
+mt_code mt_row_cells(mt_row row, bool with_key, mt_buffer *scratch, mt_grid *grid, mt_err *err)
+{
+    for (; row.field_count; row = rest_of(row)) {
+        if (!with_key && row.fields->primary)
+            continue;
+        if (mt_column_is_null(row.columns, row.index)) {
+            mt_grid_add(grid, MT_CELL_NULL, (mt_bytes){0});
+        } else if (mt_cell_is_text(row.fields->type)) {
+            mt_grid_add(grid, MT_CELL_TEXT, mt_column_bytes(row.columns, row.index));
+        } else {
+            scratch->size = 0;
+            MT_TRY(value_json(row, scratch, err));
+            size_t quotes = row.fields->type == MT_BINARY_VECTOR;
+            mt_grid_add(grid, MT_CELL_JSON,
+                        (mt_bytes){scratch->data + quotes, scratch->size - 2 * quotes});
+        }
+    }
+    return MT_OK;
+}
+
+static mt_row row_at(place at)
+{
+    return (mt_row){at.info->fields, at.info->field_count, at.batch->columns, at.row};
+}
+
 static mt_code print_json(mt_buffer *line, place at, mt_err *err)
 {
     const mt_result_info *info = at.info;
@@ -31,42 +93,13 @@ static mt_code print_json(mt_buffer *line, place at, mt_err *err)
         mt_float_json(info->distances[at.batch->first_row + at.row], line);
         mt_buffer_format(line, ",\"entity\":");
     }
-    mt_buffer_add_byte(line, '{');
-    for (size_t f = 0; f < info->field_count; f++) {
-        if (f)
-            mt_buffer_add_byte(line, ',');
-        mt_json_quote(mt_text(info->fields[f].name), line);
-        mt_buffer_add_byte(line, ':');
-        MT_TRY(mt_cell_json(&info->fields[f], &at.batch->columns[f], at.row, line, err));
-    }
-    mt_buffer_format(line, info->query_count ? "}}" : "}");
+    MT_TRY(mt_row_json(row_at(at), line, err));
+    mt_buffer_add(line, "}", info->query_count > 0);
     mt_print_line(line);
     return mt_buffer_check(line, err);
 }
 
-static mt_code add_cell(mt_row_printer *printer, const mt_field *field, const mt_column *column,
-                        size_t row, mt_err *err)
-{
-    if (mt_column_is_null(column, row)) {
-        mt_grid_add(&printer->grid, MT_CELL_NULL, (mt_bytes){0});
-    } else if (mt_cell_is_text(field->type)) {
-        mt_grid_add(&printer->grid, MT_CELL_TEXT, mt_column_bytes(column, row));
-    } else {
-        printer->text.size = 0;
-        MT_TRY(mt_cell_json(field, column, row, &printer->text, err));
-        size_t quotes = field->type == MT_BINARY_VECTOR;
-        mt_grid_add(&printer->grid, MT_CELL_JSON,
-                    (mt_bytes){printer->text.data + quotes, printer->text.size - 2 * quotes});
-    }
-    return MT_OK;
-}
-
-/* A hit's key already has a column, before its distance. */
-static bool has_own_column(const mt_result_info *info, size_t field)
-{
-    return !info->query_count || !info->fields[field].primary;
-}
-
+/* A hit's key comes before its distance. */
 static void add_header(mt_grid *grid, const mt_result_info *info)
 {
     if (info->query_count) {
@@ -74,9 +107,7 @@ static void add_header(mt_grid *grid, const mt_result_info *info)
         mt_grid_add_text(grid, info->key->name);
         mt_grid_add_text(grid, "distance");
     }
-    for (size_t f = 0; f < info->field_count; f++)
-        if (has_own_column(info, f))
-            mt_grid_add_text(grid, info->fields[f].name);
+    mt_row_header(info->fields, info->field_count, !info->query_count, grid);
     mt_grid_end_row(grid);
 }
 
@@ -84,15 +115,15 @@ static mt_code add_row(mt_row_printer *printer, place at, mt_err *err)
 {
     const mt_result_info *info = at.info;
     if (info->query_count) {
-        mt_column distance = {.width = sizeof(float), .data = (uint8_t *)info->distances};
+        mt_column distances = {.width = sizeof(float), .data = (uint8_t *)info->distances};
         mt_grid_add_number(&printer->grid, at.query);
-        MT_TRY(add_cell(printer, info->key, &at.batch->keys, at.row, err));
-        MT_TRY(add_cell(printer, &(mt_field){.type = MT_FLOAT}, &distance,
-                        at.batch->first_row + at.row, err));
+        MT_TRY(mt_row_cells((mt_row){info->key, 1, &at.batch->keys, at.row}, true, &printer->text,
+                            &printer->grid, err));
+        MT_TRY(mt_row_cells(
+            (mt_row){&(mt_field){.type = MT_FLOAT}, 1, &distances, at.batch->first_row + at.row},
+            true, &printer->text, &printer->grid, err));
     }
-    for (size_t f = 0; f < info->field_count; f++)
-        if (has_own_column(info, f))
-            MT_TRY(add_cell(printer, &info->fields[f], &at.batch->columns[f], at.row, err));
+    MT_TRY(mt_row_cells(row_at(at), !info->query_count, &printer->text, &printer->grid, err));
     mt_grid_end_row(&printer->grid);
     return MT_OK;
 }
@@ -117,8 +148,7 @@ mt_code mt_row_printer_add(mt_row_printer *printer, mt_result *result, size_t mo
             place at = {info, &batch, row, printer->queries_before + query};
             MT_TRY(json ? print_json(&printer->text, at, err) : add_row(printer, at, err));
         }
-        if (ferror(stdout))
-            return mt_fail(err, MT_EIO, "standard output: %s", strerror(errno));
+        MT_TRY(mt_check_output(err));
     } while (batch.first_row + batch.rows < info->rows);
     printer->queries_before += info->query_count;
     return MT_OK;

@@ -5,6 +5,19 @@
 #include "cli/grid.h"
 
 typedef struct {
+    const mt_field *fields;
+    size_t field_count;
+    const mt_column *columns;
+    size_t index;
+} mt_row;
+
+mt_code mt_row_json(mt_row row, mt_buffer *out, mt_err *err);
+
+/* A cell for each field or struct array. Neither ends the grid's row. */
+void mt_row_header(const mt_field *fields, size_t count, bool with_key, mt_grid *grid);
+mt_code mt_row_cells(mt_row row, bool with_key, mt_buffer *scratch, mt_grid *grid, mt_err *err);
+
+typedef struct {
     mt_output_format format;
     mt_grid grid;
     mt_buffer text;

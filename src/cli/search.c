@@ -4,7 +4,7 @@
 #include "cli/rows.h"
 #include "cli/vectors.h"
 
-enum { DEFAULT_HITS = 10, HITS_AT_ONCE = 1 << 20 };
+enum { HITS_AT_ONCE = 1 << 20 };
 
 static mt_names scalar_fields(const mt_schema *schema, mt_arena *arena)
 {
@@ -60,7 +60,7 @@ static mt_code search(mt_arguments *arguments, mt_engine *engine, const mt_colle
     mt_bytes text = mt_text(arguments->text);
     mt_search_request request = {.nearest.field = field->name,
                                  .nearest.metric = arguments->metric,
-                                 .limit = arguments->limit == MT_NO_LIMIT ? DEFAULT_HITS
+                                 .limit = arguments->limit == MT_NO_LIMIT ? MT_DEFAULT_HITS
                                                                           : arguments->limit};
     if (arguments->like) {
         MT_TRY(read_key(arguments->like, &mirror->schema, &key, err));
@@ -71,8 +71,8 @@ static mt_code search(mt_arguments *arguments, mt_engine *engine, const mt_colle
         request.nearest.vector_type = MT_VARCHAR;
         request.nearest.count = 1;
     } else {
-        MT_TRY(
-            mt_vectors_read(arguments->vectors, field, &arguments->arena, &request.nearest, err));
+        MT_TRY(mt_vectors_read(arguments->vectors, field, &arguments->arena, &request.nearest, NULL,
+                               err));
     }
     mt_read read = mt_command_read(arguments, mirror);
     if (!read.fields.count)
@@ -112,7 +112,7 @@ static mt_code choose_field_for_text(const mt_schema *schema, const char *name,
         best = MT_MAX(best, fitness);
     }
     if (!best)
-        return name ? mt_fail(err, MT_EPARAM, "field %.255s not exist", name)
+        return name ? mt_schema_vector_field(schema, name, out, err)
                     : mt_fail(err, MT_EPARAM, "--text: the snapshot has no text field");
     return rival ? mt_fail(err, MT_EPARAM,
                            "--text: there are several fields to search, such as %s and %s; name "

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/follow.h"
 #include "cli/input.h"
 #include "server/server.h"
 
@@ -49,7 +50,7 @@ static mt_code split_sources(mt_arguments *arguments, const char ***out, mt_err 
 {
     size_t count = arguments->sources.count;
     const char **names = *out = MT_NEW(&arguments->arena, const char *, count);
-    const char **sources = MT_NEW(&arguments->arena, const char *, count);
+    const char **sources = MT_NEW(&arguments->arena, const char *, count + 1);
     for (size_t i = 0; names && sources && i < count; i++) {
         const char *text = sources[i] = arguments->sources.items[i];
         size_t length = strcspn(text, "=/");
@@ -58,22 +59,27 @@ static mt_code split_sources(mt_arguments *arguments, const char ***out, mt_err 
             sources[i] = text + length + 1;
         }
     }
-    arguments->engine.allow_roots_of = (mt_names){sources, count};
+    if (sources)
+        sources[count] = arguments->follow;
+    arguments->sources = (mt_names){sources, count};
+    arguments->engine.allow_roots_of = (mt_names){sources, count + (arguments->follow != NULL)};
     return names && sources ? mt_arena_check(&arguments->arena, err) : mt_out_of_memory(err);
 }
 
-static mt_code open_mirror(mt_engine *engine, const char *name, const char *source,
-                           const char *spec, mt_err *err)
+static mt_code open_mirror(mt_arguments *arguments, mt_engine *engine, const char **name,
+                           const char *source, mt_err *err)
 {
     const mt_collection_info *mirror;
-    MT_TRY(mt_mirror_create(engine, (mt_ref){.name = name}, source, spec, &mirror, err));
+    MT_TRY(mt_mirror_create(engine, (mt_ref){.name = *name}, source, arguments->engine.roots_spec,
+                            &mirror, err));
+    *name = mt_arena_string(&arguments->arena, mirror->name);
     uint64_t rows;
     mt_code rc = mt_count(engine, &(mt_read){.collection.name = mirror->name}, &rows, err);
     if (!rc)
         mt_log(MT_LOG_INFO, "collection %s has %" PRIu64 " rows from %s", mirror->name, rows,
                mirror->source);
     mt_free(mirror);
-    return rc;
+    return rc ? rc : mt_arena_check(&arguments->arena, err);
 }
 
 mt_code mt_command_serve(mt_arguments *arguments, mt_err *err)
@@ -82,6 +88,9 @@ mt_code mt_command_serve(mt_arguments *arguments, mt_err *err)
     const char *token = NULL, **names;
     if (arguments->token_file)
         MT_TRY(read_token(arguments->token_file, &arguments->arena, &token, err));
+    if (arguments->follow_interval_ms && !arguments->follow)
+        return mt_fail(err, MT_EPARAM, "--follow-interval needs --follow");
+    arguments->engine.on_demand = false;
     MT_TRY(choose_data_dir(arguments, err));
     MT_TRY(split_sources(arguments, &names, err));
     mt_log_set_level(MT_LOG_INFO);
@@ -92,9 +101,12 @@ mt_code mt_command_serve(mt_arguments *arguments, mt_err *err)
                                 &server, err);
     if (!rc)
         rc = mt_open(options, &engine, err);
-    for (size_t i = 0; !rc && i < options->allow_roots_of.count; i++)
-        rc = open_mirror(engine, names[i], options->allow_roots_of.items[i], options->roots_spec,
-                         err);
+    for (size_t i = 0; !rc && i < arguments->sources.count; i++)
+        rc = open_mirror(arguments, engine, &names[i], arguments->sources.items[i], err);
+    mt_follower *follower = NULL;
+    if (!rc && arguments->follow)
+        rc = mt_follower_start(arguments, engine, (mt_names){names, arguments->sources.count},
+                               &follower, err);
     if (!rc) {
         if (options->allow.count + options->allow_roots_of.count == 0)
             mt_log(MT_LOG_WARNING,
@@ -107,6 +119,7 @@ mt_code mt_command_serve(mt_arguments *arguments, mt_err *err)
                 "without --allow or --data-dir, what clients create lasts until the server stops");
         rc = mt_server_run(server, engine, err);
     }
+    mt_follower_stop(follower);
     mt_close(engine);
     mt_server_close(server);
     return rc;

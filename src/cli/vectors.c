@@ -12,8 +12,10 @@ enum { MAX_FILE_SIZE = 1 << 30 };
 mt_code mt_vector_list_add(mt_vector_list *list, mt_bytes vector, mt_err *err)
 {
     if (!vector.data ||
-        !(list->items = mt_arena_grow(list->arena, list->items, list->count, sizeof vector)))
+        !(list->items = mt_arena_grow(list->arena, list->items, list->count, sizeof vector)) ||
+        !(list->filters = mt_arena_grow(list->arena, list->filters, list->count, sizeof vector)))
         return mt_out_of_memory(err);
+    list->filters[list->count] = list->filter;
     list->items[list->count++] = vector;
     return MT_OK;
 }
@@ -97,10 +99,10 @@ static mt_code decode(const char *path, mt_bytes content, mt_vector_list *list, 
 }
 
 mt_code mt_vectors_read(const char *path, const mt_field *field, mt_arena *arena, mt_nearest *out,
-                        mt_err *err)
+                        mt_bytes **filters, mt_err *err)
 {
     mt_buffer content = {0};
-    mt_vector_list list = {.field = field, .arena = arena};
+    mt_vector_list list = {.field = field, .arena = arena, .takes_filters = filters};
     mt_code rc = mt_input_read(path, MAX_FILE_SIZE, &content, err);
     if (!rc && decode(path, mt_buffer_bytes(&content), &list, err))
         rc = mt_wrap(err, "%s", strcmp(path, "-") == 0 ? "standard input" : path);
@@ -109,5 +111,7 @@ mt_code mt_vectors_read(const char *path, const mt_field *field, mt_arena *arena
     out->vector_type = as_field ? field->type : MT_FLOAT_VECTOR;
     out->vectors = list.items;
     out->count = list.count;
+    if (filters)
+        *filters = list.filters;
     return rc;
 }

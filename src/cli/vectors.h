@@ -4,16 +4,19 @@
 #include "base/arena.h"
 #include "mtable/mtable.h"
 
-/* Reads .npy, .fvecs, JSON or JSON Lines, and sets the vectors, their type and count. */
+/* Reads .npy, .fvecs, JSON or JSON Lines, and sets the vectors, their type and count. If
+ * `filters` is not NULL, it gets each vector's, which ends with a NUL or is empty. */
 mt_code mt_vectors_read(const char *path, const mt_field *field, mt_arena *arena, mt_nearest *out,
-                        mt_err *err);
+                        mt_bytes **filters, mt_err *err);
 
 /* The rest is for the readers of each format. */
 
 typedef struct {
     const mt_field *field;
     mt_arena *arena;
-    mt_bytes *items;
+    mt_bytes *items, *filters;
+    mt_bytes filter; /* For the vectors that are added now. */
+    bool takes_filters;
     size_t count;
 } mt_vector_list;
 

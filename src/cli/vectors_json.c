@@ -121,7 +121,17 @@ static mt_code add_value(mt_vector_list *list, json_object *json, mt_err *err)
         return add_sparse(list, json, err);
     json_object *member = NULL;
     MT_TRY(pick_member(list, json, &member, err));
-    return add_value(list, member, err);
+    json_object *filter = list->takes_filters ? mt_json_member(json, "filter") : NULL;
+    if (filter && !json_object_is_type(filter, json_type_string))
+        return mt_fail(err, MT_EPARAM, "the filter of vector %zu is not a string", list->count);
+    mt_bytes outer = list->filter, text = mt_text_trim(mt_json_text(filter));
+    if (filter &&
+        !(list->filter = (mt_bytes){(const uint8_t *)mt_arena_text(list->arena, text), text.size})
+             .data)
+        return mt_out_of_memory(err);
+    mt_code rc = add_value(list, member, err);
+    list->filter = outer;
+    return rc;
 }
 
 static mt_code add_document(mt_vector_list *list, mt_bytes text, mt_err *err)

@@ -5,7 +5,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "codec/binlog.h"
-#include "codec/parquet/parquet.h"
+#include "codec/parquet/writer.h"
 #include "model/column.h"
 #include "model/type.h"
 

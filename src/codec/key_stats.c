@@ -135,3 +135,23 @@ bool mt_key_stats_admit(const mt_key_stats *stats, mt_key key)
     }
     return false;
 }
+
+bool mt_key_stats_admit_any(const mt_key_stats *stats, const mt_key *keys, size_t count)
+{
+    for (mt_key_filter *filter = stats->filters; filter && filter < stats->filters + stats->count;
+         filter++) {
+        size_t low = 0;
+        for (size_t high = count; filter->has_range && low < high;) {
+            size_t middle = low + (high - low) / 2;
+            if (mt_key_compare(keys[middle], filter->min) < 0)
+                low = middle + 1;
+            else
+                high = middle;
+        }
+        for (; low < count && (!filter->has_range || mt_key_compare(keys[low], filter->max) <= 0);
+             low++)
+            if (mt_key_stats_admit(&(mt_key_stats){stats->string_keys, filter, 1}, keys[low]))
+                return true;
+    }
+    return false;
+}

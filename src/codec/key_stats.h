@@ -18,3 +18,6 @@ mt_code mt_key_stats_add(mt_key_stats *stats, mt_bytes content, mt_arena *arena,
 
 /* False if the key is certainly absent. */
 bool mt_key_stats_admit(const mt_key_stats *stats, mt_key key);
+
+/* The keys ascend. */
+bool mt_key_stats_admit_any(const mt_key_stats *stats, const mt_key *keys, size_t count);

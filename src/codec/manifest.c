@@ -100,6 +100,26 @@ static mt_code pick_log(mt_avro_picker *picker, const mt_avro *record, mt_delete
     return MT_OK;
 }
 
+static void pick_unread_files(mt_avro_picker *picker, const mt_avro *root, mt_manifest *out)
+{
+    const mt_avro *indexes = mt_avro_pick(picker, root, "indexes", MT_AVRO_ARRAY, MT_OPTIONAL);
+    const mt_avro *lobs = mt_avro_pick(picker, root, "lob_files", MT_AVRO_ARRAY, MT_OPTIONAL);
+    for (size_t i = 0; i < indexes->count; i++) {
+        const char *folder = mt_avro_pick_string(picker, &indexes->items[i], "path", MT_OPTIONAL);
+        mt_names keys =
+            mt_avro_pick_strings(picker, &indexes->items[i], "index_file_keys", MT_OPTIONAL);
+        for (size_t k = 0; k < keys.count && !picker->arena->failed; k++)
+            mt_names_add(
+                &out->index_files,
+                mt_arena_format(picker->arena, "%s%s%s", folder, *folder ? "/" : "", keys.items[k]),
+                picker->arena);
+    }
+    for (size_t i = 0; i < lobs->count; i++)
+        mt_names_add(&out->lob_files,
+                     mt_avro_pick_string(picker, &lobs->items[i], "path", MT_OPTIONAL),
+                     picker->arena);
+}
+
 static mt_code pick_manifest(const mt_avro *root, mt_arena *arena, mt_manifest *out, mt_err *err)
 {
     mt_avro_picker picker = {.arena = arena};
@@ -109,7 +129,8 @@ static mt_code pick_manifest(const mt_avro *root, mt_arena *arena, mt_manifest *
     const mt_avro *stats = mt_avro_pick(&picker, root, "stats", MT_AVRO_RECORD, MT_OPTIONAL);
     *out = (mt_manifest){MT_NEW(arena, mt_column_group, groups->count), groups->count,
                          MT_NEW(arena, mt_delete_log, logs->count),     logs->count,
-                         MT_NEW(arena, mt_manifest_stat, stats->count), stats->count};
+                         MT_NEW(arena, mt_manifest_stat, stats->count), .stat_count = stats->count};
+    pick_unread_files(&picker, root, out);
     for (size_t i = 0; out->groups && i < groups->count; i++)
         MT_TRY(pick_group(&picker, &groups->items[i], &out->groups[i], err));
     for (size_t i = 0; out->logs && i < logs->count; i++)

@@ -43,6 +43,7 @@ typedef struct {
     size_t log_count;
     mt_manifest_stat *stats;
     size_t stat_count;
+    mt_names index_files, lob_files; /* Milvus's, which are never read or written. */
 } mt_manifest;
 
 /* Reads every revision. The result lives in the arena and borrows nothing. */

@@ -65,8 +65,8 @@ static bool same_declaration(const mt_collection_record *a, const mt_collection_
 }
 
 /* Repeating a declaration succeeds, so that a client may retry. */
-static mt_code insert(mt_engine *engine, const char *database_name, mt_collection_record *record,
-                      mt_err *err)
+mt_code mt_collection_insert(mt_engine *engine, const char *database_name,
+                             mt_collection_record *record, mt_err *err)
 {
     MT_TRY(mt_check_name("collection", record->info.name, MT_EPARAM, err));
     record->info.created = record->info.updated = mt_timestamp(engine);
@@ -104,7 +104,7 @@ static mt_code declare(mt_engine *engine, mt_ref ref, const mt_declaration *decl
     MT_TRY(mt_functions_declare(&engine->site, &declaration->schema, arena, &record, err));
     MT_TRY(mt_arena_check(arena, err));
     record.source_schema = source.schema;
-    return insert(engine, ref.database, &record, err);
+    return mt_collection_insert(engine, ref.database, &record, err);
 }
 
 mt_code mt_collection_create(mt_engine *engine, mt_ref ref, const mt_declaration *declaration,
@@ -114,58 +114,6 @@ mt_code mt_collection_create(mt_engine *engine, mt_ref ref, const mt_declaration
     mt_code rc = declare(engine, ref, declaration, &scratch, err);
     mt_arena_release(&scratch);
     return rc;
-}
-
-static mt_code mirror(mt_engine *engine, mt_ref *ref, const char *address, const char *spec,
-                      const char *text_field, mt_arena *arena, mt_err *err)
-{
-    mt_collection_record record = {.info.mirror = true,
-                                   .spec = spec ? spec : MT_MIRROR_SPEC,
-                                   .loaded = true,
-                                   .by_operator = true};
-    mt_source source;
-    MT_TRY(mt_origin_check((mt_origin){address, record.spec, MT_FROM_OPERATOR}, arena,
-                           &record.info.source, &record.info.spec, err));
-    MT_TRY(mt_refresh_describe(&engine->site, &record, arena, &source, err));
-    record.info.name = ref->name = mt_is_blank(ref->name) ? source.schema.name : ref->name;
-    record.info.schema = mt_mapping_mirror(&source.schema);
-    if (text_field)
-        MT_TRY(mt_functions_add_bm25(text_field, MT_ADDED_TERMS_FIELD, arena, &record.info.schema,
-                                     err));
-    record.source_schema = source.schema;
-    MT_TRY(insert(engine, ref->database, &record, err));
-
-    mt_handle handle;
-    mt_code rc = mt_handle_open(engine, *ref, &handle, err);
-    if (!rc)
-        rc = mt_refresh_now(engine, &handle, err);
-    mt_handle_close(engine, &handle);
-    if (rc)
-        mt_collection_drop(engine, *ref, &(mt_err){0});
-    for (size_t i = 0; !rc && i < source.schema.struct_count; i++)
-        mt_log(MT_LOG_WARNING,
-               "%s: the struct array field %s is left out, as mtable cannot read it", ref->name,
-               source.schema.structs[i].name);
-    return rc;
-}
-
-mt_code mt_mirror_create_with_bm25(mt_engine *engine, mt_ref ref, const char *source,
-                                   const char *spec, const char *text_field,
-                                   const mt_collection_info **out, mt_err *err)
-{
-    mt_arena scratch = {0};
-    *out = NULL;
-    mt_code rc = mirror(engine, &ref, source, spec, text_field, &scratch, err);
-    if (!rc)
-        rc = mt_collection_describe(engine, ref, out, err);
-    mt_arena_release(&scratch);
-    return rc;
-}
-
-mt_code mt_mirror_create(mt_engine *engine, mt_ref ref, const char *source, const char *spec,
-                         const mt_collection_info **out, mt_err *err)
-{
-    return mt_mirror_create_with_bm25(engine, ref, source, spec, NULL, out, err);
 }
 
 mt_code mt_collection_describe(mt_engine *engine, mt_ref ref, const mt_collection_info **out,

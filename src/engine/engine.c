@@ -228,7 +228,7 @@ mt_code mt_open(const mt_options *options, mt_engine **out, mt_err *err)
 void mt_cancel(mt_engine *engine)
 {
     pthread_mutex_lock(&engine->lock);
-    engine->closing = true;
+    engine->site.activity.cancelled = engine->closing = true;
     for (mt_slot *slot = engine->slots; slot; slot = slot->next)
         mt_slot_cancel(engine, slot);
     pthread_cond_broadcast(&engine->changed);

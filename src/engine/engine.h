@@ -112,6 +112,10 @@ static inline void *mt_answer_body(mt_answer *answer)
 /* Gives the body or, after a failure, frees the answer and gives NULL. */
 const void *mt_answer_give(mt_answer *answer, mt_code rc);
 
+/* Gives the record its ID and times. */
+mt_code mt_collection_insert(mt_engine *engine, const char *database, mt_collection_record *record,
+                             mt_err *err);
+
 /* NULL if the field has none. */
 const mt_index_info *mt_index_on_field(const mt_collection_info *collection, const char *field);
 

@@ -1,13 +1,53 @@
 /* What a loaded collection holds, what its source says of itself, and what sources there are. */
 #include "engine/loading.h"
+#include "model/schema.h"
 #include "refresh/refresh.h"
 #include "store/path.h"
 
-static mt_code inspect(mt_engine *engine, mt_handle *handle, mt_answer *answer, mt_err *err)
+typedef struct {
+    const mt_version *version;
+    mt_field_size *size;
+} weighing;
+
+static mt_code weigh_segment(void *context, size_t index, size_t lane, mt_err *err)
+{
+    (void)lane;
+    const weighing *w = context;
+    mt_chunks chunks;
+    MT_TRY(mt_resolver_chunks(mt_columns_resolver(w->version->segments[index]->columns),
+                              w->size->field, &chunks, err));
+    for (size_t i = 0; i < chunks.count; i++) {
+        mt_parquet_chunk chunk =
+            mt_parquet_chunk_at(chunks.items[i].file, chunks.items[i].leaf, chunks.items[i].group);
+        __atomic_fetch_add(&w->size->stored_bytes, chunk.stored_size, __ATOMIC_RELAXED);
+        __atomic_fetch_add(&w->size->uncompressed_bytes, chunk.uncompressed_size, __ATOMIC_RELAXED);
+    }
+    return MT_OK;
+}
+
+static void weigh_fields(const mt_version *version, const mt_schema *schema, mt_arena *arena,
+                         mt_inspection *out)
+{
+    const mt_field *fields = mt_schema_stored_fields(schema, arena, &out->size_count);
+    mt_field_size *sizes = MT_NEW(arena, mt_field_size, out->size_count);
+    for (size_t i = 0; sizes && i < out->size_count; i++) {
+        mt_err err;
+        sizes[i].field = &fields[i];
+        if (!mt_field_is_virtual_key(&fields[i]) &&
+            mt_pool_run(version->readers, version->segment_count, weigh_segment,
+                        &(weighing){version, &sizes[i]}, &err))
+            sizes[i].problem = mt_arena_string(arena, err.message);
+    }
+    out->sizes = sizes;
+}
+
+static mt_code inspect(mt_engine *engine, mt_handle *handle, bool with_sizes, mt_answer *answer,
+                       mt_err *err)
 {
     mt_version *version;
     MT_TRY(mt_loading_acquire(engine, handle, &version, err));
     mt_arena *arena = &answer->arena;
+    mt_inspection *out = mt_answer_body(answer);
     mt_segment_info *segments = MT_NEW(arena, mt_segment_info, version->segment_count);
     for (size_t i = 0; segments && i < version->segment_count; i++) {
         const mt_segment *segment = version->segments[i];
@@ -15,8 +55,12 @@ static mt_code inspect(mt_engine *engine, mt_handle *handle, mt_answer *answer, 
         segments[i] = (mt_segment_info){segment->id, mt_arena_string(arena, fragment->path),
                                         mt_arena_string(arena, fragment->partition), segment->rows,
                                         segment->live_rows};
+        out->needs_mirror |= fragment->match_by_field_id;
     }
-    size_t count = version->segment_count;
+    out->segments = segments;
+    out->segment_count = version->segment_count;
+    if (with_sizes)
+        weigh_fields(version, &handle->record->info.schema, arena, out);
     mt_version_release(version);
 
     mt_source source;
@@ -24,12 +68,15 @@ static mt_code inspect(mt_engine *engine, mt_handle *handle, mt_answer *answer, 
     MT_TRY(mt_refresh_describe(&engine->site, record, arena, &source, err));
     answer->view = handle->view;
     answer->view->references++;
-    *(mt_inspection *)mt_answer_body(answer) = (mt_inspection){
-        &record->info, source.facts, source.schema, source.properties, segments, count};
+    out->collection = &record->info;
+    out->facts = source.facts;
+    out->source_schema = source.schema;
+    out->source_properties = source.properties;
     return mt_arena_check(arena, err);
 }
 
-mt_code mt_collection_inspect(mt_engine *engine, mt_ref ref, const mt_inspection **out, mt_err *err)
+mt_code mt_collection_inspect(mt_engine *engine, mt_ref ref, bool with_sizes,
+                              const mt_inspection **out, mt_err *err)
 {
     mt_answer *answer = mt_answer_new(NULL, sizeof **out);
     if (!answer)
@@ -37,7 +84,7 @@ mt_code mt_collection_inspect(mt_engine *engine, mt_ref ref, const mt_inspection
     mt_handle handle;
     mt_code rc = mt_handle_open(engine, ref, &handle, err);
     if (!rc)
-        rc = inspect(engine, &handle, answer, err);
+        rc = inspect(engine, &handle, with_sizes, answer, err);
     mt_handle_close(engine, &handle);
     *out = mt_answer_give(answer, rc);
     return rc;
@@ -55,7 +102,7 @@ static mt_code respell(const mt_snapshot_list *list, const char *prefix, const c
 }
 
 mt_code mt_snapshot_list_all(mt_engine *engine, const char *prefix, const char *spec,
-                             const mt_snapshot_list **out, mt_err *err)
+                             bool with_rows, const mt_snapshot_list **out, mt_err *err)
 {
     mt_answer *answer = mt_answer_new(NULL, sizeof **out);
     if (!answer)
@@ -65,7 +112,8 @@ mt_code mt_snapshot_list_all(mt_engine *engine, const char *prefix, const char *
     mt_code rc;
     if (!(rc = mt_origin_open(origin, engine->site.access, engine->site.pool, &answer->arena,
                               &request, err)) &&
-        !(rc = request.format->list(&request, &answer->arena, mt_answer_body(answer), err)))
+        !(rc = request.format->list(&request, with_rows, &answer->arena, mt_answer_body(answer),
+                                    err)))
         rc = respell(mt_answer_body(answer), prefix, request.address, &answer->arena, err);
     mt_store_close(request.store);
     *out = mt_answer_give(answer, rc);

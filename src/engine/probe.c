@@ -5,6 +5,7 @@
 #include "engine/texts.h"
 #include "index/definition.h"
 #include "model/column.h"
+#include "model/schema.h"
 #include "model/type.h"
 #include "query/bm25.h"
 #include "query/rows.h"
@@ -26,7 +27,7 @@ mt_code mt_schema_vector_field(const mt_schema *schema, const char *name, const 
     }
     if (!*out)
         return mt_is_blank(name) ? mt_fail(err, MT_EPARAM, "the collection has no vector field")
-                                 : mt_fail(err, MT_EPARAM, "field %.255s not exist", name);
+                                 : mt_schema_lacks(schema, name, err);
     if (!mt_type_is_vector((*out)->type))
         return mt_fail(err, MT_EPARAM, "field %s is a %s, not a vector", name,
                        mt_type_name((*out)->type));
@@ -113,7 +114,7 @@ static mt_code choose_effort(mt_reading *reading, const mt_field *field, const m
                              mt_effort *out, mt_err *err)
 {
     const mt_index_info *index = mt_index_on_field(&reading->handle.record->info, field->name);
-    if (!index || nearest->radius || reading->iterating)
+    if (!index || nearest->exact || nearest->radius || reading->iterating)
         return MT_OK;
     MT_TRY(mt_effort_of_index(index->params, &reading->scratch, out, err));
     out->nprobe = nearest->nprobe;

@@ -8,18 +8,25 @@
 /* Smaller values are Milvus's consistency markers. */
 enum { FIRST_SESSION = 3 };
 
-static mt_code check_partitions(const mt_collection_info *collection, mt_names partitions,
-                                mt_err *err)
+static mt_code choose_partitions(mt_reading *reading, mt_names names, mt_err *err)
 {
-    for (size_t i = 0; i < partitions.count; i++) {
-        if (collection->mirror)
-            return mt_fail(
-                err, MT_EPARAM,
-                "partition_names is not supported: a mirror reads all of its source's partitions");
-        if (strcmp(partitions.items[i], MT_DEFAULT_PARTITION) != 0)
-            return mt_fail(err, MT_EPARAM, "partition name %.255s not found", partitions.items[i]);
+    const mt_collection_info *collection = &reading->handle.record->info;
+    const mt_version *version = reading->selection.version;
+    for (size_t i = 0, p; i < names.count; i++) {
+        for (p = 0; p < collection->partition_count &&
+                    strcmp(collection->partitions[p].name, names.items[i]) != 0;)
+            p++;
+        if (p == collection->partition_count)
+            return mt_fail(err, MT_EPARAM, "partition name %.255s not found", names.items[i]);
     }
-    return MT_OK;
+    if (!names.count || !collection->mirror)
+        return MT_OK;
+    const uint64_t **only = MT_NEW(&reading->scratch, const uint64_t *, version->segment_count);
+    for (size_t s = 0; only && s < version->segment_count; s++)
+        if (mt_names_contain(names, mt_columns_fragment(version->segments[s]->columns)->partition))
+            only[s] = version->segments[s]->live;
+    reading->selection.only = only;
+    return mt_arena_check(&reading->scratch, err);
 }
 
 /* pymilvus skips an iterator's offset with plain queries that carry its session. */
@@ -46,7 +53,6 @@ mt_code mt_reading_begin(mt_engine *engine, const mt_read *read, mt_reading *out
     if (read->collection_id && read->collection_id != out->handle.record->info.id)
         return mt_fail(err, MT_EPARAM, "collection %s is no longer the one with the ID %" PRId64,
                        read->collection.name, read->collection_id);
-    MT_TRY(check_partitions(&out->handle.record->info, read->partitions, err));
 
     mt_version *version;
     MT_TRY(choose_version(engine, read, &out->handle, &version, err));
@@ -59,6 +65,7 @@ mt_code mt_reading_begin(mt_engine *engine, const mt_read *read, mt_reading *out
         out->result->info.session = version->session;
     }
     out->selection.version = version;
+    MT_TRY(choose_partitions(out, read->partitions, err));
     return mt_reading_compile(out, read->filter, &out->selection.filter, err);
 }
 

@@ -129,8 +129,8 @@ static void run_job(mt_engine *engine, void *argument)
     mt_handle_close(engine, &handle);
 }
 
-static mt_code describe_job(const mt_collection_record *record, const char *source,
-                            const char *spec, mt_arena *arena, mt_job **out, mt_err *err)
+static mt_code describe_job(const mt_collection_record *record, mt_origin origin, mt_arena *arena,
+                            mt_job **out, mt_err *err)
 {
     mt_job_info info = {.collection_id = record->info.id,
                         .database_id = record->database_id,
@@ -138,13 +138,14 @@ static mt_code describe_job(const mt_collection_record *record, const char *sour
                         .source = record->info.source,
                         .spec = record->info.spec,
                         .start_ms = mt_unix_ms()};
-    bool as_stored = mt_is_blank(source) && mt_is_blank(spec);
+    bool as_stored = mt_is_blank(origin.source) && mt_is_blank(origin.spec);
+    if (origin.author == MT_FROM_OPERATOR && !record->info.mirror)
+        return mt_fail(err, MT_EPARAM, "collection %s is no mirror", record->info.name);
     if (!as_stored)
-        MT_TRY(mt_origin_check((mt_origin){source, spec, MT_FROM_CLIENT}, arena, &info.source,
-                               &info.spec, err));
-    if (!(*out = mt_job_new(&info, as_stored ? record->spec : spec)))
+        MT_TRY(mt_origin_check(origin, arena, &info.source, &info.spec, err));
+    if (!(*out = mt_job_new(&info, as_stored ? record->spec : origin.spec)))
         return mt_out_of_memory(err);
-    (*out)->by_operator = as_stored && record->by_operator;
+    (*out)->by_operator = as_stored ? record->by_operator : origin.author == MT_FROM_OPERATOR;
     return MT_OK;
 }
 
@@ -188,15 +189,15 @@ static mt_code launch(mt_engine *engine, const mt_handle *handle, mt_job *job, i
 }
 
 /* The stored source is read after the claim: until then another job could still change it. */
-static mt_code start(mt_engine *engine, mt_handle *handle, const char *source, const char *spec,
-                     int64_t *job_id, mt_err *err)
+static mt_code start(mt_engine *engine, mt_handle *handle, mt_origin origin, int64_t *job_id,
+                     mt_err *err)
 {
     MT_TRY(claim(engine, handle, err));
     mt_arena scratch = {0};
     mt_job *job = NULL;
     mt_code rc;
     if (!(rc = mt_handle_renew(engine, handle, err)) &&
-        !(rc = describe_job(handle->record, source, spec, &scratch, &job, err)))
+        !(rc = describe_job(handle->record, origin, &scratch, &job, err)))
         rc = launch(engine, handle, job, job_id, err);
     mt_arena_release(&scratch);
     pthread_mutex_lock(&engine->lock);
@@ -206,13 +207,27 @@ static mt_code start(mt_engine *engine, mt_handle *handle, const char *source, c
     return rc;
 }
 
-mt_code mt_refresh_start(mt_engine *engine, mt_ref ref, const char *source, const char *spec,
-                         int64_t *job_id, mt_err *err)
+static mt_code start_by_name(mt_engine *engine, mt_ref ref, mt_origin origin, int64_t *job_id,
+                             mt_err *err)
 {
     mt_handle handle;
     mt_code rc = mt_handle_open(engine, ref, &handle, err);
     if (!rc)
-        rc = start(engine, &handle, source, spec, job_id, err);
+        rc = start(engine, &handle, origin, job_id, err);
     mt_handle_close(engine, &handle);
     return rc;
+}
+
+mt_code mt_refresh_start(mt_engine *engine, mt_ref ref, const char *source, const char *spec,
+                         int64_t *job_id, mt_err *err)
+{
+    return start_by_name(engine, ref, (mt_origin){source, spec, MT_FROM_CLIENT}, job_id, err);
+}
+
+mt_code mt_mirror_refresh_start(mt_engine *engine, mt_ref ref, const char *source, const char *spec,
+                                int64_t *job_id, mt_err *err)
+{
+    return start_by_name(engine, ref,
+                         (mt_origin){source, spec ? spec : MT_MIRROR_SPEC, MT_FROM_OPERATOR},
+                         job_id, err);
 }

@@ -2,18 +2,10 @@
 
 #include <stdlib.h>
 
+#include "engine/shaping.h"
 #include "model/column.h"
-#include "model/geometry.h"
 #include "model/schema.h"
 #include "query/fetch.h"
-
-static void choose(mt_result *result, mt_field *fields, const mt_field *field)
-{
-    for (size_t i = 0; i < result->info.field_count; i++)
-        if (fields[i].id == field->id)
-            return;
-    fields[result->info.field_count++] = *field;
-}
 
 mt_code mt_result_need_zone(mt_result *result, const mt_field *field, mt_err *err)
 {
@@ -22,34 +14,103 @@ mt_code mt_result_need_zone(mt_result *result, const mt_field *field, mt_err *er
                : MT_OK;
 }
 
+typedef struct {
+    const mt_field *stored; /* Fields, then members. */
+    size_t stored_count;
+    bool *taken;
+    mt_field *fields;
+    size_t count;
+    mt_names asked;
+} chooser;
+
+/* As in Milvus, "*" leaves out the term counts that a BM25 function stored. */
+static bool is_meant(const char *name, const mt_field *field)
+{
+    return strcmp(name, "*") == 0 ? !(field->function_output && field->type == MT_SPARSE_VECTOR)
+                                  : strcmp(name, field->name) == 0 ||
+                                        (field->parent && strcmp(name, field->parent) == 0);
+}
+
+static bool is_asked_for(const chooser *c, const mt_field *field)
+{
+    bool asked = false;
+    for (size_t i = 0; !asked && i < c->asked.count; i++)
+        asked = is_meant(c->asked.items[i], field);
+    return asked;
+}
+
+/* Gives whether the name means any. A member brings along the others of its struct that are asked
+ * for. */
+static bool choose(chooser *c, const char *name)
+{
+    bool any = false;
+    for (size_t first = 0, end; first < c->stored_count; first = end) {
+        end = first + mt_field_run(c->stored + first, c->stored_count - first);
+        bool meant = false;
+        for (size_t i = first; i < end; i++)
+            meant |= is_meant(name, &c->stored[i]);
+        for (size_t i = first; meant && i < end; i++) {
+            if (!c->taken[i] && (!c->stored[i].parent || is_asked_for(c, &c->stored[i]))) {
+                c->fields[c->count++] = c->stored[i];
+                c->taken[i] = true;
+            }
+        }
+        any |= meant;
+    }
+    return any;
+}
+
+/* Milvus also takes $meta["key"]. */
+static mt_code choose_dynamic_key(chooser *c, mt_result *result, const char *name, mt_err *err)
+{
+    static const char before[] = "$meta[\"", after[] = "\"]";
+    const mt_field *dynamic = mt_schema_dynamic_field(&result->version->schema);
+    mt_bytes key = mt_text(name);
+    bool quoted = mt_starts_with(name, before) && key.size > strlen(before) + 1 &&
+                  strcmp(name + key.size - strlen(after), after) == 0;
+    if (quoted)
+        key = (mt_bytes){key.data + strlen(before), key.size - strlen(before) - strlen(after)};
+    if (!dynamic || !key.size ||
+        (quoted ? memchr(key.data, '"', key.size) || memchr(key.data, '\\', key.size)
+                : strpbrk(name, "[]$") != NULL))
+        return mt_schema_lacks(&result->version->schema, name, err);
+    for (size_t i = 0; i < c->count; i++)
+        if (mt_bytes_equal(mt_text(c->fields[i].name), key))
+            return MT_OK;
+    c->fields[c->count++] = (mt_field){dynamic->id, mt_arena_text(&result->arena, key),
+                                       .type = MT_JSON, .nullable = true, .dynamic_key = true};
+    return mt_arena_check(&result->arena, err);
+}
+
 mt_code mt_result_choose_fields(mt_result *result, mt_names names, bool with_key, mt_err *err)
 {
     const mt_schema *schema = &result->version->schema;
-    mt_field *fields = MT_NEW(&result->arena, mt_field, schema->field_count + 1);
-    if (!fields)
-        return mt_out_of_memory(err);
+    if (names.count > 2 * (size_t)MT_MAX_FIELDS)
+        return mt_fail(err, MT_ETOOLARGE, "a read has at most %d output fields", 2 * MT_MAX_FIELDS);
+    chooser c = {schema->fields, schema->field_count, .asked = names};
+    if (schema->struct_count)
+        c.stored = mt_schema_stored_fields(schema, &result->arena, &c.stored_count);
+    c.taken = MT_NEW(&result->arena, bool, c.stored_count);
+    c.fields = MT_NEW(&result->arena, mt_field, c.stored_count + names.count);
+    MT_TRY(mt_arena_check(&result->arena, err));
     result->info.key = result->version->key;
     if (with_key && !mt_names_contain(names, result->info.key->name))
-        choose(result, fields, result->info.key);
-    for (size_t i = 0; i < names.count; i++) {
-        bool all = strcmp(names.items[i], "*") == 0;
-        const mt_field *named = mt_schema_field(schema, names.items[i]);
-        if (named)
-            choose(result, fields, named);
-        else if (!all)
-            return mt_fail(err, MT_EPARAM, "field %.255s not exist", names.items[i]);
-        /* As in Milvus, "*" leaves out the term counts that a BM25 function stored. */
-        for (const mt_field *field = schema->fields;
-             all && field < schema->fields + schema->field_count; field++)
-            if (!(field->function_output && field->type == MT_SPARSE_VECTOR))
-                choose(result, fields, field);
-    }
-    fields[result->info.field_count] = *result->info.key;
-    result->fetched = result->info.fields = fields;
-    for (size_t i = 0; i < result->info.field_count; i++) {
-        if (mt_field_check_readable(&fields[i], err))
-            return mt_wrap(err, "field %s", fields[i].name);
-        MT_TRY(mt_result_need_zone(result, &fields[i], err));
+        choose(&c, result->info.key->name);
+    for (size_t i = 0; i < names.count; i++)
+        if (!choose(&c, names.items[i]))
+            MT_TRY(choose_dynamic_key(&c, result, names.items[i], err));
+    mt_field *fetched = MT_NEW(&result->arena, mt_field, c.count + 1);
+    if (!fetched)
+        return mt_out_of_memory(err);
+    fetched[c.count] = *result->info.key;
+    result->fetched = fetched;
+    result->info.fields = c.fields;
+    result->info.field_count = c.count;
+    for (size_t i = 0; i < c.count; i++) {
+        fetched[i] = c.fields[i].dynamic_key ? *mt_schema_dynamic_field(schema) : c.fields[i];
+        if (mt_field_check_readable(&fetched[i], err))
+            return mt_wrap(err, "field %s", fetched[i].name);
+        MT_TRY(mt_result_need_zone(result, &fetched[i], err));
     }
     return MT_OK;
 }
@@ -101,47 +162,6 @@ void mt_result_free(mt_result *result)
     free(result);
 }
 
-static mt_code spell_value(const mt_result *result, mt_type type, const mt_column *column,
-                           size_t row, mt_buffer *text, mt_err *err)
-{
-    if (type == MT_GEOMETRY)
-        return mt_geometry_to_text(mt_column_bytes(column, row), text, err);
-    char time[MT_TIMESTAMP_TEXT_SIZE];
-    mt_timestamp_format(mt_column_int(column, row), result->zone, time);
-    mt_buffer_add(text, time, strlen(time));
-    return mt_buffer_check(text, err);
-}
-
-static mt_code spell_column(const mt_result *result, mt_type type, mt_column *column, mt_err *err)
-{
-    mt_column spelled = mt_column_of_width(0);
-    mt_buffer text = {0};
-    mt_code rc = MT_OK;
-    for (size_t row = 0; !rc && row < column->rows; row++) {
-        bool null = mt_column_is_null(column, row);
-        text.size = 0;
-        if (!null)
-            rc = spell_value(result, type, column, row, &text, err);
-        if (!rc && !(null ? mt_column_add_null(&spelled)
-                          : mt_column_add(&spelled, mt_buffer_bytes(&text))))
-            rc = mt_out_of_memory(err);
-    }
-    mt_buffer_free(&text);
-    mt_column_free(column);
-    *column = spelled;
-    return rc;
-}
-
-static mt_code spell_columns(const mt_result *result, const mt_field *fields, size_t count,
-                             mt_column *columns, mt_err *err)
-{
-    for (size_t i = 0; i < count; i++)
-        if ((fields[i].type == MT_GEOMETRY || fields[i].type == MT_TIMESTAMPTZ) &&
-            spell_column(result, fields[i].type, &columns[i], err))
-            return mt_wrap(err, "field %s", fields[i].name);
-    return MT_OK;
-}
-
 static mt_code copy_computed(const mt_result *result, const mt_field *fields, size_t count,
                              size_t rows, mt_column *out, mt_err *err)
 {
@@ -151,7 +171,7 @@ static mt_code copy_computed(const mt_result *result, const mt_field *fields, si
                                 &result->computed[result->sources ? result->sources[i] : i],
                                 result->next_row, rows))
             return mt_out_of_memory(err);
-    return spell_columns(result, fields, count, out, err);
+    return mt_columns_spell(fields, count, result->zone, out, err);
 }
 
 static mt_code fetch_rows(mt_result *result, size_t rows, mt_err *err)
@@ -159,15 +179,16 @@ static mt_code fetch_rows(mt_result *result, size_t rows, mt_err *err)
     const mt_result_info *info = &result->info;
     /* Key order is not file order, so each of many batches could decode every row group again. */
     if (result->next_row == 0 && rows < info->rows)
-        MT_TRY(mt_version_pin(result->version, info->fields, info->field_count, &(mt_progress){0},
-                              err));
+        MT_TRY(mt_version_pin(result->version, result->fetched, info->field_count,
+                              &(mt_progress){0}, err));
     for (size_t i = 0; i <= info->field_count; i++)
         if (!mt_column_init(&result->batch[i], &result->fetched[i]))
             return mt_out_of_memory(err);
     const mt_hit *hits = rows ? mt_hits_at(&result->hits, result->next_row) : NULL;
     MT_TRY(mt_fetch(result->version, result->fetched, info->field_count + 1, hits, rows,
                     result->batch, err));
-    MT_TRY(spell_columns(result, info->fields, info->field_count, result->batch, err));
+    MT_TRY(mt_columns_shape(info->fields, info->field_count, result->batch, err));
+    MT_TRY(mt_columns_spell(info->fields, info->field_count, result->zone, result->batch, err));
     return copy_computed(result, info->group_fields, info->group_field_count, rows,
                          result->batch + info->field_count + 1, err);
 }

@@ -17,7 +17,7 @@ struct mt_result {
     size_t computed_count;
     const size_t *sources; /* For aggregates, each field's place among those. */
     size_t next_row;
-    const mt_field *fetched; /* The result's fields, then the key. */
+    const mt_field *fetched; /* What is stored for the result's fields, then the key. */
     mt_column *batch;        /* For those, then for the groups. */
     size_t batch_width;
 };

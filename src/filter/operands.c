@@ -105,10 +105,13 @@ mt_code mt_operand_of_name(mt_compiler *c, mt_bytes name, mt_operand *out)
     const mt_field *field = strcmp(text, "$meta") == 0 ? dynamic : mt_schema_field(schema, text);
     if (field && (mt_type_is_vector(field->type) || field->type == MT_ARRAY_OF_VECTOR))
         return mt_refuse(c, "the vector field %s cannot be used in a filter", text);
+    if (field && field->element)
+        return mt_refuse(c, "filters on the nested array %s are not supported", text);
     if (field)
         return use_field(c, field, out);
-    if (!dynamic || text[0] == '$')
-        return mt_refuse(c, "field %.*s not exist", MT_QUOTE(name));
+    mt_err lack;
+    if ((!dynamic || text[0] == '$') && mt_schema_lacks(schema, text, &lack))
+        return mt_refuse(c, "%s", lack.message);
     MT_TRY(use_field(c, dynamic, out));
     return mt_subject_descend(c, out->subject, name, true);
 }

@@ -36,10 +36,12 @@ bool mt_column_nest(mt_column *column)
 
 bool mt_column_init(mt_column *column, const mt_field *field)
 {
-    bool list = field->type == MT_ARRAY || field->type == MT_ARRAY_OF_VECTOR;
-    *column =
-        mt_column_of_width(mt_type_width(list ? field->element_type : field->type, field->dim));
-    return !list || mt_column_nest(column);
+    if (field->type != MT_ARRAY && field->type != MT_ARRAY_OF_VECTOR) {
+        *column = mt_column_of_width(mt_type_width(field->type, field->dim));
+        return true;
+    }
+    mt_field element = mt_field_element(field);
+    return mt_column_init(column, &element) && mt_column_nest(column);
 }
 
 void mt_column_free(mt_column *column)

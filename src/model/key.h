@@ -24,6 +24,12 @@ static inline mt_key mt_key_of_value(mt_value value)
                                       : (mt_key){.text = value.text};
 }
 
+static inline mt_value mt_key_as_value(mt_key key, mt_type type)
+{
+    return type == MT_INT64 ? (mt_value){MT_VALUE_INT, .integer = key.number}
+                            : (mt_value){MT_VALUE_TEXT, .text = key.text};
+}
+
 static inline int mt_key_compare(mt_key a, mt_key b)
 {
     return a.number != b.number ? MT_ORDER(a.number, b.number) : mt_bytes_compare(a.text, b.text);

@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "base/suggestion.h"
 #include "base/text.h"
 #include "model/type.h"
 
@@ -38,6 +39,56 @@ const mt_field *mt_schema_dynamic_field(const mt_schema *schema)
         if (schema->fields[i].dynamic)
             return &schema->fields[i];
     return NULL;
+}
+
+mt_code mt_schema_lacks(const mt_schema *schema, const char *name, mt_err *err)
+{
+    mt_suggestion suggestion = {.typed = name};
+    for (size_t i = 0; i < schema->field_count; i++)
+        mt_suggestion_consider(&suggestion, schema->fields[i].name);
+    for (size_t i = 0; i < schema->struct_count; i++)
+        mt_suggestion_consider(&suggestion, schema->structs[i].name);
+    return mt_fail(err, MT_EPARAM, "field %.255s not exist%s", name,
+                   mt_suggestion_text(&suggestion, ""));
+}
+
+mt_field *mt_schema_stored_fields(const mt_schema *schema, mt_arena *arena, size_t *count)
+{
+    size_t total = schema->field_count;
+    for (size_t s = 0; s < schema->struct_count; s++)
+        total += schema->structs[s].member_count;
+    mt_field *fields = MT_NEW(arena, mt_field, total + 1);
+    *count = 0;
+    for (size_t i = 0; fields && i < schema->field_count; i++)
+        fields[(*count)++] = schema->fields[i];
+    for (size_t s = 0; fields && s < schema->struct_count; s++)
+        for (size_t i = 0; i < schema->structs[s].member_count; i++)
+            fields[(*count)++] = schema->structs[s].members[i];
+    return fields;
+}
+
+mt_field mt_field_element(const mt_field *field)
+{
+    return field->element ? *field->element
+                          : (mt_field){.name = field->name,
+                                       .type = field->element_type,
+                                       .dim = field->dim,
+                                       .nullable = field->element_nullable};
+}
+
+size_t mt_field_run(const mt_field *fields, size_t count)
+{
+    size_t run = 1;
+    while (fields->parent && run < count && fields[run].parent &&
+           strcmp(fields[run].parent, fields->parent) == 0)
+        run++;
+    return run;
+}
+
+mt_bytes mt_field_member_name(const mt_field *field)
+{
+    size_t before = strlen(field->parent) + 1;
+    return (mt_bytes){(const uint8_t *)field->name + before, strlen(field->name) - before - 1};
 }
 
 const mt_function *mt_schema_function_of(const mt_schema *schema, const char *field)
@@ -82,13 +133,17 @@ mt_code mt_field_set_dim(mt_field *field, mt_err *err)
 mt_code mt_field_check_readable(const mt_field *field, mt_err *err)
 {
     mt_type element = field->element_type;
-    if (field->type == MT_ARRAY && element != MT_BOOL && !mt_type_is_integer(element) &&
-        !mt_type_is_real(element) && !mt_type_is_string(element))
+    if (field->element)
+        return mt_field_check_readable(field->element, err);
+    if (field->type == MT_ARRAY
+            ? element != MT_BOOL && !mt_type_is_integer(element) && !mt_type_is_real(element) &&
+                  !mt_type_is_string(element)
+            : field->type == MT_ARRAY_OF_VECTOR && !mt_type_is_dense_vector(element))
         return mt_fail(err, MT_EPARAM, "an Array of %s is not supported", mt_type_name(element));
-    if (!mt_type_is_known(field->type) || field->type == MT_ARRAY_OF_VECTOR)
-        return mt_fail(err, MT_EPARAM, "the data type %s is not supported",
-                       mt_type_name(field->type));
-    return MT_OK;
+    return mt_type_is_known(field->type)
+               ? MT_OK
+               : mt_fail(err, MT_EPARAM, "the data type %s is not supported",
+                         mt_type_name(field->type));
 }
 
 static bool includes(mt_pairs all, mt_pairs part)
@@ -131,6 +186,10 @@ mt_field mt_field_copy(mt_arena *arena, const mt_field *field)
     copy.description = mt_arena_string(arena, field->description);
     copy.external_field = mt_arena_string(arena, field->external_field);
     copy.type_params = mt_pairs_copy(arena, field->type_params);
+    copy.parent = field->parent ? mt_arena_string(arena, field->parent) : NULL;
+    mt_field *element = field->element ? MT_NEW(arena, mt_field, 1) : NULL;
+    if ((copy.element = element))
+        *element = mt_field_copy(arena, field->element);
     if (copy.default_value.kind == MT_VALUE_TEXT)
         copy.default_value.text.data = (uint8_t *)mt_arena_text(arena, field->default_value.text);
     return copy;
@@ -179,6 +238,8 @@ mt_schema mt_schema_copy(mt_arena *arena, const mt_schema *schema)
     for (size_t i = 0; structs && i < schema->struct_count; i++) {
         structs[i] = schema->structs[i];
         structs[i].name = mt_arena_string(arena, structs[i].name);
+        structs[i].description = mt_arena_string(arena, structs[i].description);
+        structs[i].type_params = mt_pairs_copy(arena, structs[i].type_params);
         structs[i].members = copy_fields(arena, structs[i].members, structs[i].member_count);
     }
     copy.structs = structs;

@@ -25,6 +25,13 @@ const mt_field *mt_schema_field_by_id(const mt_schema *schema, int64_t id);
 const mt_field *mt_schema_key(const mt_schema *schema);
 const mt_field *mt_schema_dynamic_field(const mt_schema *schema);
 
+/* Fails with "field x not exist", and the name that may have been meant. */
+mt_code mt_schema_lacks(const mt_schema *schema, const char *name, mt_err *err);
+
+/* Its fields, then the members of its structs, with room for one more. NULL when memory runs out.
+ */
+mt_field *mt_schema_stored_fields(const mt_schema *schema, mt_arena *arena, size_t *count);
+
 static inline bool mt_field_is_virtual_key(const mt_field *field)
 {
     return field->primary && field->id == MT_FIRST_TARGET_FIELD_ID;
@@ -44,7 +51,7 @@ mt_code mt_check_name(const char *kind, const char *name, mt_code code, mt_err *
 /* Sets field->dim from its type parameters, where its type has a dimension. */
 mt_code mt_field_set_dim(mt_field *field, mt_err *err);
 
-/* Fails for types that mtable cannot read: unknown ones, arrays of arrays and of vectors. */
+/* Fails for types that mtable does not know. */
 mt_code mt_field_check_readable(const mt_field *field, mt_err *err);
 
 /* Deep copies. A failure shows in arena->failed. */

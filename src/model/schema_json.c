@@ -10,7 +10,7 @@
 #include "model/schema.h"
 #include "model/type.h"
 
-enum { UNKNOWN_TYPE = 999 };
+enum { UNKNOWN_TYPE = 999, MOST_NESTING = 8 };
 
 static const struct {
     const char *key;
@@ -76,6 +76,25 @@ static mt_value read_default(mt_protojson *reader, json_object *holder)
     return (mt_value){.kind = MT_VALUE_NULL};
 }
 
+/* A type schema that is an array. NULL if it is none, or nests too deep to be read. */
+static const mt_field *read_inner_array(mt_protojson *reader, json_object *json, const char *name,
+                                        int depth)
+{
+    json_object *inside = mt_json_member(json, "array_element");
+    mt_field *array = inside && depth < MOST_NESTING ? MT_NEW(reader->arena, mt_field, 1) : NULL;
+    if (array)
+        *array = (mt_field){.name = name,
+                            .type = MT_ARRAY,
+                            .element_type = mt_json_member(inside, "array_element")
+                                                ? MT_ARRAY
+                                                : read_type(reader, inside, "leaf_type"),
+                            .type_params = mt_protojson_pairs(reader, json, "type_params"),
+                            .nullable = mt_protojson_bool(reader, json, "nullable"),
+                            .element_nullable = mt_protojson_bool(reader, inside, "nullable"),
+                            .element = read_inner_array(reader, inside, name, depth + 1)};
+    return array;
+}
+
 static mt_code read_fields(mt_protojson *reader, json_object *owner, const mt_field **out,
                            size_t *out_count, mt_err *err)
 {
@@ -99,6 +118,10 @@ static mt_code read_fields(mt_protojson *reader, json_object *owner, const mt_fi
         };
         for (size_t f = 0; f < MT_COUNT(flags); f++)
             *((bool *)&field + flags[f].offset) = mt_protojson_bool(reader, json, flags[f].key);
+        if (field.type == MT_ARRAY && field.element_type == MT_ARRAY)
+            field.element = read_inner_array(
+                reader, mt_json_member(mt_json_member(json, "type_schema"), "array_element"),
+                field.name, 1);
         if (mt_protojson_check(reader, err))
             return mt_wrap(err, "field %s", field.name);
         if (field.id >= MT_FIRST_USER_FIELD_ID) {
@@ -107,6 +130,30 @@ static mt_code read_fields(mt_protojson *reader, json_object *owner, const mt_fi
         } else if (strcmp(field.name, "RowID") != 0 && strcmp(field.name, "Timestamp") != 0) {
             return mt_fail(err, MT_ECORRUPT, "field %s has no valid fieldID", field.name);
         }
+    }
+    return mt_protojson_check(reader, err);
+}
+
+/* Early builds did not put the struct's name into its members'. */
+static mt_code read_struct(mt_protojson *reader, json_object *json, mt_struct_field *out,
+                           mt_err *err)
+{
+    *out = (mt_struct_field){mt_protojson_int(reader, json, "fieldID"),
+                             mt_protojson_string(reader, json, "name"),
+                             .description = mt_protojson_string(reader, json, "description"),
+                             mt_protojson_pairs(reader, json, "type_params"),
+                             mt_protojson_bool(reader, json, "nullable")};
+    MT_TRY(read_fields(reader, json, &out->members, &out->member_count, err));
+    for (mt_field *member = (mt_field *)out->members; member < out->members + out->member_count;
+         member++) {
+        if (member->type != MT_ARRAY && member->type != MT_ARRAY_OF_VECTOR)
+            return mt_fail(err, MT_ECORRUPT, "the member %s of %s is no array", member->name,
+                           out->name);
+        if (!mt_starts_with(member->name, out->name) || member->name[strlen(out->name)] != '[' ||
+            member->name[strlen(member->name) - 1] != ']')
+            member->name = mt_arena_format(reader->arena, "%s[%s]", out->name, member->name);
+        member->parent = out->name;
+        member->nullable |= out->nullable;
     }
     return mt_protojson_check(reader, err);
 }
@@ -153,12 +200,8 @@ mt_code mt_schema_from_json(json_object *json, mt_arena *arena, mt_schema *out, 
     json_object *list;
     out->struct_count = mt_protojson_list(&reader, json, "struct_array_fields", &list);
     mt_struct_field *structs = MT_NEW(arena, mt_struct_field, out->struct_count);
-    for (size_t i = 0; structs && i < out->struct_count; i++) {
-        json_object *item = json_object_array_get_idx(list, i);
-        structs[i].id = mt_protojson_int(&reader, item, "fieldID");
-        structs[i].name = mt_protojson_string(&reader, item, "name");
-        MT_TRY(read_fields(&reader, item, &structs[i].members, &structs[i].member_count, err));
-    }
+    for (size_t i = 0; structs && i < out->struct_count; i++)
+        MT_TRY(read_struct(&reader, json_object_array_get_idx(list, i), &structs[i], err));
     out->structs = structs;
 
     out->function_count = mt_protojson_list(&reader, json, "functions", &list);
@@ -202,6 +245,20 @@ static void write_default(mt_value value, mt_buffer *out)
     mt_buffer_format(out, "}");
 }
 
+static void write_type_schema(const mt_field *field, mt_buffer *out)
+{
+    mt_buffer_format(out, "{\"nullable\":%s,\"type_params\":", field->nullable ? "true" : "false");
+    mt_pairs_to_json(field->type_params, out);
+    if (field->type == MT_ARRAY) {
+        mt_field element = mt_field_element(field);
+        mt_buffer_format(out, ",\"array_element\":");
+        write_type_schema(&element, out);
+    } else {
+        mt_buffer_format(out, ",\"leaf_type\":%d", field->type);
+    }
+    mt_buffer_format(out, "}");
+}
+
 static void write_fields(const mt_field *fields, size_t count, mt_buffer *out)
 {
     mt_buffer_format(out, ",\"fields\":[");
@@ -215,6 +272,10 @@ static void write_fields(const mt_field *fields, size_t count, mt_buffer *out)
                          field->id, field->type, field->element_type);
         mt_pairs_to_json(field->type_params, out);
         write_default(field->default_value, out);
+        if (field->element) {
+            mt_buffer_format(out, ",\"type_schema\":");
+            write_type_schema(field, out);
+        }
         for (size_t f = 0; f < MT_COUNT(flags); f++)
             if (*((const bool *)field + flags[f].offset))
                 mt_buffer_format(out, ",\"%s\":true", flags[f].key);
@@ -257,7 +318,11 @@ void mt_schema_to_json(const mt_schema *schema, mt_buffer *out)
     for (size_t i = 0; i < schema->struct_count; i++) {
         write_member(out, i ? ",{" : "{", "name", schema->structs[i].name);
         write_fields(schema->structs[i].members, schema->structs[i].member_count, out);
-        mt_buffer_format(out, ",\"fieldID\":\"%" PRId64 "\"}", schema->structs[i].id);
+        write_member(out, ",", "description", schema->structs[i].description);
+        mt_buffer_format(out, ",\"fieldID\":\"%" PRId64 "\",\"nullable\":%s,\"type_params\":",
+                         schema->structs[i].id, schema->structs[i].nullable ? "true" : "false");
+        mt_pairs_to_json(schema->structs[i].type_params, out);
+        mt_buffer_format(out, "}");
     }
     mt_buffer_format(out, "],\"functions\":[");
     for (size_t i = 0; i < schema->function_count; i++)

@@ -11,7 +11,7 @@ static int compare_ranks(const mt_hit *x, const mt_hit *y)
     return x->cost != y->cost ? MT_ORDER(x->cost, y->cost) : mt_key_compare(x->key, y->key);
 }
 
-static int compare_ages(const mt_hit *x, const mt_hit *y)
+int mt_hit_compare_ages(const mt_hit *x, const mt_hit *y)
 {
     int order = MT_ORDER(y->time, x->time);
     order = order ? order : MT_ORDER(y->segment, x->segment);
@@ -21,12 +21,12 @@ static int compare_ages(const mt_hit *x, const mt_hit *y)
 static int compare_finally(const void *a, const void *b)
 {
     int order = compare_ranks(a, b);
-    return order ? order : compare_ages(a, b);
+    return order ? order : mt_hit_compare_ages(a, b);
 }
 
 static int compare_identities(const mt_collector *collector, const mt_hit *x, const mt_hit *y)
 {
-    return collector->keeps_copies ? compare_ages(x, y) : mt_key_compare(x->key, y->key);
+    return collector->keeps_copies ? mt_hit_compare_ages(x, y) : mt_key_compare(x->key, y->key);
 }
 
 static int compare_copies(const void *a, const void *b, void *collector)

@@ -12,6 +12,9 @@ typedef struct {
     float cost;
 } mt_hit;
 
+/* The newest first. */
+int mt_hit_compare_ages(const mt_hit *x, const mt_hit *y);
+
 /* Starts as {.limit = n}, with n at least 1. */
 typedef struct {
     size_t limit;

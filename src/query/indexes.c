@@ -23,7 +23,8 @@ static plan make_plan(const mt_version *version, const mt_index_info *index, mt_
     plan p = {.version = version};
     const mt_field *field = mt_schema_field(&version->schema, index->field);
     if (field && !mt_type_is_vector(field->type) && field->type != MT_TEXT &&
-        !mt_field_is_virtual_key(field) && !mt_field_check_readable(field, &(mt_err){0}) &&
+        !mt_field_is_virtual_key(field) && !field->element && field->type != MT_ARRAY_OF_VECTOR &&
+        !mt_field_check_readable(field, &(mt_err){0}) &&
         !mt_scalar_index_define(&version->schema, field, index->params, arena, &p.scalar,
                                 &(mt_err){0}))
         p.id = mt_scalar_index_id(&p.scalar);

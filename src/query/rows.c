@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "base/bitset.h"
-#include "filter/value.h"
 #include "query/fetch.h"
 
 enum { KEYS_AT_ONCE = 1 << 20 };
@@ -88,8 +87,7 @@ static mt_code walk_copies(mt_version *version, const mt_hit *hits, size_t count
         size_t taken = 0, bytes = 0;
         for (; next < count && taken < KEYS_AT_ONCE && bytes < MT_FILTER_MAX_BYTES / 2;
              bytes += hits[next++].key.text.size)
-            keys[taken++] = version->key->type == MT_INT64 ? mt_value_int(hits[next].key.number)
-                                                           : mt_value_text(hits[next].key.text);
+            keys[taken++] = mt_key_as_value(hits[next].key, version->key->type);
         mt_filter *filter;
         if (!(rc = compile_keys(version, keys, taken, &filter, err)))
             rc = mt_selection_walk(&(mt_selection){version, .filter = filter}, (mt_wanted){0},

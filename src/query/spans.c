@@ -22,8 +22,8 @@ static void add_span(mt_span span, mt_arena *arena, mt_spans *out)
 
 /* A sample may be absent or miss the large values. Stored sizes hide what a dictionary expands to,
  * but a row group that another follows was full. */
-static mt_code row_size(const mt_version *version, const mt_segment *segment, const mt_field *field,
-                        size_t *out, mt_err *err)
+mt_code mt_spans_row_size(const mt_version *version, const mt_segment *segment,
+                          const mt_field *field, size_t *out, mt_err *err)
 {
     *out = mt_version_row_size(version, field);
     if (mt_type_width(field->type, field->dim))
@@ -46,7 +46,7 @@ static mt_code cut_evenly(const mt_version *version, const mt_candidates *candid
     size_t streamed = 0, most_rows = MAX_BLOCK_ROWS, size;
     for (size_t i = 0; i < read.field_count; i++) {
         if (mt_segment_streams(segment, read.fields[i])) {
-            MT_TRY(row_size(version, segment, read.fields[i], &size, err));
+            MT_TRY(mt_spans_row_size(version, segment, read.fields[i], &size, err));
             streamed += size;
         }
     }

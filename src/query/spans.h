@@ -20,3 +20,7 @@ typedef struct {
 /* `read` has every field that will be read, the filter's too. */
 mt_code mt_spans_cut(const mt_version *version, const mt_candidates *candidates, mt_wanted read,
                      mt_arena *arena, mt_spans *out, mt_err *err);
+
+/* About the bytes of one of the segment's values; at least 1. */
+mt_code mt_spans_row_size(const mt_version *version, const mt_segment *segment,
+                          const mt_field *field, size_t *out, mt_err *err);

@@ -12,12 +12,13 @@ static mt_code check_field(const mt_field *field, bool is_output, mt_err *err)
     MT_TRY(mt_check_name("field", field->name, MT_EFIELDNAME, err));
     if (mt_names_contain((mt_names){reserved, MT_COUNT(reserved)}, field->name))
         return mt_fail(err, MT_EFIELDNAME, "the field name %s is reserved", field->name);
-    const char *feature = field->dynamic          ? "a dynamic field"
-                          : field->partition_key  ? "a partition key"
-                          : field->clustering_key ? "a clustering key"
-                          : field->auto_id        ? "auto ID"
+    const char *feature = field->dynamic                      ? "a dynamic field"
+                          : field->partition_key              ? "a partition key"
+                          : field->clustering_key             ? "a clustering key"
+                          : field->auto_id                    ? "auto ID"
+                          : field->type == MT_ARRAY_OF_VECTOR ? "the data type ArrayOfVector"
 
-                                           : NULL;
+                                                              : NULL;
     if (feature)
         return mt_fail(err, MT_EPARAM, "field %s: %s is not supported for external collection",
                        field->name, feature);
@@ -171,6 +172,8 @@ mt_schema mt_mapping_mirror(const mt_schema *source)
                        .description = source->description,
                        .fields = source->fields,
                        .field_count = source->field_count,
+                       .structs = source->structs,
+                       .struct_count = source->struct_count,
                        .functions = source->functions,
                        .function_count = source->function_count,
                        .enable_dynamic_field = source->enable_dynamic_field};

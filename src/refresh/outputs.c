@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 
+#include "codec/parquet/writer.h"
 #include "model/column.h"
 #include "model/schema.h"
 #include "model/type.h"
@@ -57,7 +58,7 @@ static mt_code write_part(const segment_work *w, const mt_column *values, mt_gro
                             .width = values->width};
     mt_store *data = w->computer->build->site->data;
     mt_buffer content = {0};
-    mt_code rc = mt_parquet_write(&(mt_parquet_output){leaf, output->nullable, values}, 1,
+    mt_code rc = mt_parquet_write(&(mt_parquet_output){leaf, output->nullable, .values = values}, 1,
                                   ROW_GROUP_BYTES, &content, err);
     if (!rc)
         rc = data->ops->put(data, file->object.address, mt_buffer_bytes(&content), err);

@@ -63,7 +63,7 @@ mt_code mt_refresh_prepare(mt_refresh *refresh, mt_err *err)
                       plan,
                       refresh->progress,
                       .store = refresh->request.store,
-                      .check_files = !refresh->load_follows};
+                      .check_files = !refresh->load_follows && !collection->info.mirror};
     uint64_t computing = mt_outputs_work(&build);
     mt_progress_phase(refresh->progress,
                       !refresh->load_follows ? 100
@@ -83,10 +83,11 @@ void mt_refresh_end(mt_refresh *refresh)
     mt_arena_release(&refresh->arena);
 }
 
-/* A mirror's properties and index definitions are its source's. */
+/* A mirror's properties, partitions and index definitions are its source's. */
 static void mirror_settings(const mt_source *source, mt_txn *txn, mt_collection_record *record)
 {
     record->info.properties = source->properties;
+    mt_txn_save_partitions(txn, record->info.id, source->partitions, source->partition_count);
     for (size_t i = 0; i < record->info.index_count; i++)
         mt_txn_drop_index(txn, record->info.indexes[i].id);
     for (const mt_source_index *index = source->indexes;

@@ -1,15 +1,11 @@
 #include "segment/columns.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
-#include "codec/key_stats.h"
 #include "model/column.h"
 #include "model/type.h"
+#include "segment/key_files.h"
 #include "segment/take.h"
-#include "store/path.h"
-
-enum { MAX_STATS_SIZE = 256 << 20 };
 
 struct mt_columns {
     atomic_size_t references;
@@ -191,34 +187,13 @@ mt_code mt_columns_pin_through(mt_columns *columns, mt_resolver *resolver, const
     return pin(columns, resolver, field, 0, false, progress, err);
 }
 
-static bool read_key_stats(mt_columns *columns, const mt_field *key, mt_arena *scratch)
-{
-    const char *name = mt_arena_format(scratch, MT_KEY_STATS_PREFIX "%" PRId64, key->id);
-    const mt_manifest_stat *stat =
-        name ? mt_manifest_find_stat(&columns->fragment.files, name) : NULL;
-    mt_names paths = stat ? stat->paths : (mt_names){0};
-    for (size_t i = 0; i < paths.count; i++) /* The compound file stands for all the others. */
-        if (strcmp(mt_path_name(paths.items[i]), "1") == 0)
-            paths = (mt_names){&paths.items[i], 1};
-    columns->stats.string_keys = key->type != MT_INT64;
-    for (size_t i = 0; i < paths.count; i++) {
-        mt_bytes content;
-        mt_err ignored;
-        if (mt_store_get(columns->store, paths.items[i], MAX_STATS_SIZE, scratch, &content,
-                         &ignored) ||
-            mt_key_stats_add(&columns->stats, content, &columns->stats_arena, &ignored))
-            return false;
-    }
-    return true;
-}
-
 void mt_columns_load_key_stats(mt_columns *columns, const mt_field *key)
 {
     if (atomic_exchange(&columns->stats_tried, true))
         return;
-    mt_arena scratch = {0};
-    bool usable = read_key_stats(columns, key, &scratch);
-    mt_arena_release(&scratch);
+    bool usable = !mt_key_files_read(columns->store,
+                                     mt_key_files_needed(mt_key_files(&columns->fragment, key)),
+                                     key, &columns->stats_arena, &columns->stats, &(mt_err){0});
     mt_pinned *pinned = mt_columns_pinned(columns, key);
     const mt_column *keys = &pinned->values;
     for (size_t row = 0; usable && row < keys->rows; row++)

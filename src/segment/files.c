@@ -117,7 +117,7 @@ static mt_code encode(const mt_fragment *fragment, const char *address, mt_arena
                             MT_NEW(arena, mt_delete_log, files->log_count),
                             files->log_count,
                             MT_NEW(arena, mt_manifest_stat, files->stat_count + 1),
-                            files->stat_count + 1};
+                            .stat_count = files->stat_count + 1};
     const char *folder = delta_folder(arena, address);
     if (!manifest.logs || !manifest.stats || !folder)
         return mt_out_of_memory(err);

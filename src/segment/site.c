@@ -45,9 +45,21 @@ void mt_site_end_task(mt_site *site, mt_store *store, size_t bytes)
         return;
     pthread_mutex_lock(&site->lock);
     site->working.used -= bytes;
+    site->activity.bytes_read += bytes;
     store->tasks--;
     pthread_cond_broadcast(&site->task_ended);
     pthread_mutex_unlock(&site->lock);
+}
+
+void mt_site_expect(mt_site *site, uint64_t work)
+{
+    site->activity.expected += work;
+}
+
+mt_code mt_site_advance(mt_site *site, uint64_t work, mt_err *err)
+{
+    site->activity.done += work;
+    return site->activity.cancelled ? mt_fail(err, MT_ECANCELLED, "cancelled") : MT_OK;
 }
 
 mt_code mt_site_open_source(const mt_site *site, const mt_collection_record *collection,

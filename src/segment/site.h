@@ -21,6 +21,11 @@ typedef struct {
     atomic_bool wants_memory; /* A column did not fit, or had to go. */
     atomic_bool freed_memory;
 
+    struct {
+        atomic_uint_least64_t bytes_read, expected, done;
+        atomic_bool cancelled;
+    } activity;
+
     atomic_size_t sketchers; /* The calls that are making sketches. */
 
     pthread_mutex_t
@@ -40,6 +45,11 @@ size_t mt_site_task_size(const mt_site *site);
  * its store, so that a store that stalls holds up no other. */
 void mt_site_begin_task(mt_site *site, mt_store *store, size_t bytes);
 void mt_site_end_task(mt_site *site, mt_store *store, size_t bytes);
+
+/* An audit announces its work, in any unit, and counts it as done. That fails once the engine is
+ * cancelled. */
+void mt_site_expect(mt_site *site, uint64_t work);
+mt_code mt_site_advance(mt_site *site, uint64_t work, mt_err *err);
 
 /* Opens the collection's source. The caller closes out->store. */
 mt_code mt_site_open_source(const mt_site *site, const mt_collection_record *collection,

@@ -35,13 +35,18 @@ mt_code mt_values_match(const mt_field *field, const mt_parquet_leaf *leaf, bool
                         mt_err *err)
 {
     MT_TRY(mt_field_check_readable(field, err));
-    /* An Array is a list if its elements may be null, and a protobuf message otherwise. */
-    bool list = field->type == MT_ARRAY && leaf->list_depth;
-    mt_type type = list ? field->element_type : field->type;
+    /* An Array is a protobuf message, unless its elements are arrays or may be null. */
+    mt_field inner = *field;
+    unsigned depth = 0;
+    for (; inner.type == MT_ARRAY_OF_VECTOR ||
+           (inner.type == MT_ARRAY && (depth < leaf->list_depth || inner.element));
+         depth++)
+        inner = mt_field_element(&inner);
+    mt_type type = inner.type;
     size_t width = mt_type_width(type, field->dim);
     bool fixed_vector =
         mt_type_is_dense_vector(type) && leaf->type == MT_PARQUET_FIXED_LEN_BYTE_ARRAY;
-    if (leaf->in_struct || leaf->list_depth != list ||
+    if (leaf->in_struct || leaf->list_depth != depth ||
         (fixed_vector ? leaf->width != width : leaf->type != stored_type(type))) {
         if (fixed_vector && !leaf->list_depth)
             return mt_fail(err, MT_ECORRUPT,
@@ -64,8 +69,9 @@ static mt_code convert_value(const mt_field *field, const mt_parquet_leaf *leaf,
     if (mt_column_is_null(stored, row)) {
         added = mt_column_add_null(out);
     } else if (stored->layout == MT_LAYOUT_LIST) {
+        mt_field element = mt_field_element(field);
         for (int64_t i = stored->offsets[row]; i < stored->offsets[row + 1]; i++)
-            MT_TRY(convert_value(field, leaf, stored->child, (size_t)i, out->child, err));
+            MT_TRY(convert_value(&element, leaf, stored->child, (size_t)i, out->child, err));
         added = mt_column_end_list(out);
     } else if (out->layout == MT_LAYOUT_LIST) {
         MT_TRY(mt_scalar_array_decode(mt_column_bytes(stored, row), field->element_type, out->child,
@@ -111,12 +117,12 @@ mt_code mt_values_check(const mt_field *field, const mt_column *column, size_t f
 {
     if (!field->nullable && column->valid)
         return mt_fail(err, MT_ECORRUPT, "a value is null, but the field is not nullable");
-    mt_type type = field->type;
-    if (column->layout == MT_LAYOUT_LIST && first < column->rows) {
+    mt_field inner = *field;
+    for (; column->layout == MT_LAYOUT_LIST && first < column->rows; column = column->child) {
         first = (size_t)column->offsets[first];
-        column = column->child;
-        type = field->element_type;
+        inner = mt_field_element(&inner);
     }
+    mt_type type = inner.type;
     bool text = mt_type_is_string(type) || type == MT_TEXT || type == MT_JSON;
     for (size_t row = first; text && row < column->rows; row++)
         if (!mt_text_is_utf8(mt_column_bytes(column, row)))

@@ -130,15 +130,16 @@ static int compare_sizes(const void *a, const void *b, void *version)
                  : MT_ORDER(mt_version_row_size(version, x), mt_version_row_size(version, y));
 }
 
-mt_code mt_version_warm(const mt_version *version, mt_progress *progress, mt_err *err)
+mt_code mt_version_warm(const mt_version *version, bool replaces, mt_progress *progress,
+                        mt_err *err)
 {
     if (version->site->on_demand)
         return MT_OK;
-    size_t count = version->schema.field_count;
-    mt_field *fields = malloc(count * sizeof *fields);
+    size_t count;
+    mt_arena arena = {0};
+    mt_field *fields = mt_schema_stored_fields(&version->schema, &arena, &count);
     if (!fields)
         return mt_out_of_memory(err);
-    memcpy(fields, version->schema.fields, count * sizeof *fields);
     qsort_r(fields, count, sizeof *fields, compare_sizes, (void *)version);
 
     uint64_t bytes = 0, sketched = 0, needed = version->site->resident.used;
@@ -159,11 +160,12 @@ mt_code mt_version_warm(const mt_version *version, mt_progress *progress, mt_err
         rc = i < count ? mt_version_sketch(version, &fields[i], wish, progress, err)
                        : mt_version_pin(version, &fields[i - count], 1, progress, err);
 
-        if (rc && version->mirror && rc != MT_ECANCELLED && rc != MT_ETIMEOUT) {
+        if (rc && version->mirror &&
+            (replaces ? rc == MT_EPARAM : rc != MT_ECANCELLED && rc != MT_ETIMEOUT)) {
             mt_log(MT_LOG_WARNING, "%s: %s", version->schema.name, err->message);
             rc = MT_OK;
         }
     }
-    free(fields);
+    mt_arena_release(&arena);
     return rc;
 }

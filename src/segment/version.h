@@ -44,8 +44,10 @@ mt_code mt_version_sketch(const mt_version *version, const mt_field *field, mt_s
                           mt_progress *progress, mt_err *err);
 
 /* Pins every field, unless the site reads on demand. A mirror's field that cannot be read is left
- * for the request that asks for it, so that the others stay usable. */
-mt_code mt_version_warm(const mt_version *version, mt_progress *progress, mt_err *err);
+ * for the request that asks for it, so that the others stay usable; but a version that is damaged
+ * replaces no other. */
+mt_code mt_version_warm(const mt_version *version, bool replaces, mt_progress *progress,
+                        mt_err *err);
 
 mt_version *mt_version_share(mt_version *version);
 void mt_version_release(mt_version *version);

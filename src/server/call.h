@@ -26,7 +26,7 @@ typedef struct {
 
 /* Each ends with a NULL method. */
 extern const mt_handler mt_server_handlers[], mt_collection_handlers[], mt_lifecycle_handlers[],
-    mt_query_handlers[], mt_search_handlers[], mt_analyzer_handlers[];
+    mt_query_handlers[], mt_search_handlers[], mt_analyzer_handlers[], mt_partition_handlers[];
 
 /* An empty message. Never NULL: once memory has run out, it is one that will not be sent. */
 void *mt_wire_new(mt_call *call, const ProtobufCMessageDescriptor *type);

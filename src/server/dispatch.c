@@ -48,9 +48,9 @@ static void leave_to_arena(void *arena, void *memory)
 static mt_code run(mt_call *call, const ProtobufCMethodDescriptor *method, mt_bytes request,
                    mt_err *err)
 {
-    static const mt_handler *const tables[] = {mt_search_handlers,    mt_query_handlers,
-                                               mt_server_handlers,    mt_collection_handlers,
-                                               mt_lifecycle_handlers, mt_analyzer_handlers};
+    static const mt_handler *const tables[] = {
+        mt_search_handlers,    mt_query_handlers,    mt_server_handlers,   mt_collection_handlers,
+        mt_lifecycle_handlers, mt_analyzer_handlers, mt_partition_handlers};
     const mt_handler *found = NULL;
     for (size_t t = 0; t < MT_COUNT(tables); t++)
         for (const mt_handler *handler = tables[t]; !found && handler->method; handler++)

@@ -60,7 +60,7 @@ static mt_code describe_collection(mt_call *call, mt_err *err)
     reply->created_utc_timestamp = info->created >> MT_TIMESTAMP_COUNTER_BITS;
     reply->update_timestamp = info->updated;
     reply->shards_num = 1;
-    reply->num_partitions = 1;
+    reply->num_partitions = (int64_t)info->partition_count;
     reply->consistency_level = info->consistency_level;
     reply->aliases = (char **)info->aliases.items;
     reply->n_aliases = info->aliases.count;
@@ -136,26 +136,6 @@ static mt_code alter_schema(mt_call *call, mt_err *err)
     return add(call, WIRE_REF(call, request), addition->field_infos[0]->field_schema, err);
 }
 
-static mt_code show_partitions(mt_call *call, mt_err *err)
-{
-    const mt_collection_info *info;
-    MT_TRY(mt_call_collection(call, WIRE_REF(call, (const Wire__Collection *)call->request), &info,
-                              err));
-    Wire__PartitionsReply *reply = call->reply;
-    WIRE_ADD(call, reply, partition_names, MT_DEFAULT_PARTITION);
-    WIRE_ADD(call, reply, partition_ids, info->id);
-    return MT_OK;
-}
-
-static mt_code has_partition(mt_call *call, mt_err *err)
-{
-    const Wire__Partition *request = call->request;
-    const mt_collection_info *info;
-    ((Wire__BoolReply *)call->reply)->value =
-        strcmp(request->partition_name, MT_DEFAULT_PARTITION) == 0;
-    return mt_call_collection(call, WIRE_REF(call, request), &info, err);
-}
-
 const mt_handler mt_collection_handlers[] = {
     {"CreateCollection", create_collection},
     {"DropCollection", drop_collection},
@@ -167,7 +147,6 @@ const mt_handler mt_collection_handlers[] = {
     {"AlterCollection", alter_collection},
     {"AddCollectionField", add_field},
     {"AlterCollectionSchema", alter_schema},
-    {"ShowPartitions", show_partitions},
-    {"HasPartition", has_partition},
+
     {NULL, NULL},
 };

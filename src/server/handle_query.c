@@ -42,7 +42,7 @@ static mt_code query(mt_call *call, mt_err *err)
     MT_TRY(mt_call_read_all(call, &batch, err));
     const mt_result_info *info = mt_result_describe(call->result);
     Wire__QueryReply *reply = call->reply;
-    WIRE_ADD_COLUMNS(call, reply, info, batch)
+    WIRE_SET_FIELDS(call, reply, info, &batch);
     reply->collection_name = wire->collection_name;
     reply->primary_field_name = info->key ? (char *)info->key->name : "";
     reply->session_ts = info->session;

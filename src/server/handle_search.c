@@ -82,7 +82,7 @@ static void add_hits(mt_call *call, const mt_result_info *info, const mt_batch *
         WIRE_ADD(call, hits, topks, (int64_t)info->hit_counts[q]);
         hits->top_k = MT_MAX(hits->top_k, (int64_t)info->hit_counts[q]);
     }
-    WIRE_ADD_COLUMNS(call, hits, info, *batch)
+    WIRE_SET_FIELDS(call, hits, info, batch);
     for (size_t i = 0; i < info->group_field_count; i++)
         WIRE_ADD(call, hits, group_by_field_values,
                  mt_column_to_wire(call, &info->group_fields[i], &batch->groups[i]));

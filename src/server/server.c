@@ -124,7 +124,7 @@ mt_code mt_server_run(mt_server *server, mt_engine *engine, mt_err *err)
     struct event_base *loop = connections->loop;
     struct event *stops[] = {evsignal_new(loop, SIGINT, on_signal, loop),
                              evsignal_new(loop, SIGTERM, on_signal, loop)};
-    signal(SIGPIPE, SIG_IGN);
+
     mt_code rc = mt_workers_start(engine, loop, mt_connection_reply, &connections->workers, err);
     if (!rc && (!stops[0] || !stops[1] || event_add(stops[0], NULL) || event_add(stops[1], NULL)))
         rc = mt_out_of_memory(err);

@@ -151,7 +151,7 @@ mt_code mt_buckets_to_wire(mt_call *call, const mt_bucketing *request, const mt_
                            const mt_batch *batch, Wire__Hits *out, mt_err *err)
 {
     for (size_t f = 0; f < info->field_count; f++)
-        if (info->fields[f].type == MT_ARRAY)
+        if (info->fields[f].type == MT_ARRAY || info->fields[f].parent)
             return mt_fail(err, MT_EPARAM, "a bucket's hits cannot hold the Array field %s",
                            info->fields[f].name);
     mt_column no_keys = {.layout = batch->keys.layout};

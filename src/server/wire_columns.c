@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+#include "base/json.h"
+#include "base/text.h"
+
 /* Rows of a column. */
 typedef struct {
     const mt_column *column;
@@ -81,22 +84,28 @@ static Wire__Scalars *scalars(mt_call *call, mt_type type, span rows)
     return out;
 }
 
-/* Where elements may be null, a row lists the validity of all and the values of all. */
-static Wire__Scalars *arrays(mt_call *call, const mt_field *field, const mt_column *column)
+static span elements_of(span rows, size_t i)
 {
-    Wire__Scalars **rows = MT_NEW(&call->arena, Wire__Scalars *, column->rows);
-    for (size_t row = 0; rows && row < column->rows; row++) {
-        span elements = {column->child, (size_t)column->offsets[row],
-                         (size_t)(column->offsets[row + 1] - column->offsets[row])};
-        rows[row] = scalars(call, field->element_type, elements);
-        if (field->element_nullable) {
-            rows[row]->valid_data = validity(call, elements);
-            rows[row]->n_valid_data = elements.count;
+    const int64_t *offsets = rows.column->offsets + rows.first + i;
+    return (span){rows.column->child, (size_t)offsets[0], (size_t)(offsets[1] - offsets[0])};
+}
+
+/* Where elements may be null, a row lists the validity of all and the values of all. */
+static Wire__Scalars *arrays(mt_call *call, const mt_field *field, span rows)
+{
+    Wire__Scalars **items = MT_NEW(&call->arena, Wire__Scalars *, rows.count);
+    for (size_t i = 0; items && i < rows.count; i++) {
+        span elements = elements_of(rows, i);
+        items[i] = field->element ? arrays(call, field->element, elements)
+                                  : scalars(call, field->element_type, elements);
+        if (field->element_nullable || elements.column->valid) {
+            items[i]->valid_data = validity(call, elements);
+            items[i]->n_valid_data = elements.count;
         }
     }
     Wire__Arrays *list = WIRE_NEW(call, arrays);
-    list->data = rows;
-    list->n_data = column->rows;
+    list->data = items;
+    list->n_data = rows.count;
     list->element_type = (int32_t)field->element_type;
     Wire__Scalars *out = WIRE_NEW(call, scalars);
     out->data_case = WIRE__SCALARS__DATA_ARRAY_DATA;
@@ -120,12 +129,13 @@ static Wire__SparseVectors *sparse_vectors(mt_call *call, const mt_column *colum
     return out;
 }
 
-static ProtobufCBinaryData without_nulls(mt_call *call, const mt_column *column)
+static ProtobufCBinaryData without_nulls(mt_call *call, span rows)
 {
+    const mt_column *column = rows.column;
     if (!column->valid)
-        return (ProtobufCBinaryData){column->rows * column->width, column->data};
-    ProtobufCBinaryData out = {0, mt_arena_alloc(&call->arena, column->rows, column->width)};
-    for (size_t row = 0; out.data && row < column->rows; row++) {
+        return (ProtobufCBinaryData){rows.count * column->width, borrow(rows)};
+    ProtobufCBinaryData out = {0, mt_arena_alloc(&call->arena, rows.count, column->width)};
+    for (size_t row = rows.first; out.data && row < rows.first + rows.count; row++) {
         if (!mt_column_is_null(column, row)) {
             memcpy(out.data + out.len, mt_column_bytes(column, row).data, column->width);
             out.len += column->width;
@@ -135,17 +145,17 @@ static ProtobufCBinaryData without_nulls(mt_call *call, const mt_column *column)
 }
 
 /* Unlike scalars, null vectors take no room. */
-static Wire__Vectors *vectors(mt_call *call, const mt_field *field, const mt_column *column)
+static Wire__Vectors *vectors(mt_call *call, const mt_field *field, span rows)
 {
     Wire__Vectors *out = WIRE_NEW(call, vectors);
     out->dim = (int64_t)field->dim;
     if (field->type == MT_SPARSE_VECTOR) {
-        Wire__SparseVectors *sparse = sparse_vectors(call, column);
+        Wire__SparseVectors *sparse = sparse_vectors(call, rows.column);
         out->data_case = WIRE__VECTORS__DATA_SPARSE_FLOAT_VECTOR;
         out->dim = sparse->dim;
         out->sparse_float_vector = sparse;
     } else if (field->type == MT_FLOAT_VECTOR) {
-        ProtobufCBinaryData bytes = without_nulls(call, column);
+        ProtobufCBinaryData bytes = without_nulls(call, rows);
         Wire__Floats *floats = WIRE_NEW(call, floats);
         floats->data = (float *)bytes.data;
         floats->n_data = bytes.len / sizeof(float);
@@ -156,8 +166,30 @@ static Wire__Vectors *vectors(mt_call *call, const mt_field *field, const mt_col
                          : field->type == MT_FLOAT16_VECTOR  ? WIRE__VECTORS__DATA_FLOAT16_VECTOR
                          : field->type == MT_BFLOAT16_VECTOR ? WIRE__VECTORS__DATA_BFLOAT16_VECTOR
                                                              : WIRE__VECTORS__DATA_INT8_VECTOR;
-        out->binary_vector = without_nulls(call, column);
+        out->binary_vector = without_nulls(call, rows);
     }
+    return out;
+}
+
+static Wire__Vectors *vector_arrays(mt_call *call, const mt_field *field, span rows)
+{
+    mt_field element = mt_field_element(field);
+    Wire__VectorArrays *list = WIRE_NEW(call, vector_arrays);
+    for (size_t i = 0; i < rows.count; i++) {
+        span elements = elements_of(rows, i);
+        Wire__Vectors *item = vectors(call, &element, elements);
+        if (field->element_nullable || elements.column->valid) {
+            item->valid_data = validity(call, elements);
+            item->n_valid_data = elements.count;
+        }
+        WIRE_ADD(call, list, data, item);
+    }
+    list->dim = (int64_t)field->dim;
+    list->element_type = (int32_t)field->element_type;
+    Wire__Vectors *out = WIRE_NEW(call, vectors);
+    out->dim = (int64_t)field->dim;
+    out->data_case = WIRE__VECTORS__DATA_VECTOR_ARRAY;
+    out->vector_array = list;
     return out;
 }
 
@@ -166,22 +198,87 @@ Wire__Column *mt_column_to_wire(mt_call *call, const mt_field *field, const mt_c
     span rows = {column, 0, column->rows};
     Wire__Column *out = WIRE_NEW(call, column);
     out->type = (int32_t)field->type;
-    out->field_name = (char *)field->name;
+    out->field_name = field->parent ? mt_arena_text(&call->arena, mt_field_member_name(field))
+                                    : (char *)field->name;
     out->field_id = field->id;
     out->is_dynamic = field->dynamic;
     if (field->nullable) {
         out->valid_data = validity(call, rows);
         out->n_valid_data = column->rows;
     }
-    if (mt_type_is_vector(field->type)) {
+    if (mt_type_is_vector(field->type) || field->type == MT_ARRAY_OF_VECTOR) {
         out->field_case = WIRE__COLUMN__FIELD_VECTORS;
-        out->vectors = vectors(call, field, column);
+        out->vectors =
+            (field->type == MT_ARRAY_OF_VECTOR ? vector_arrays : vectors)(call, field, rows);
     } else {
         out->field_case = WIRE__COLUMN__FIELD_SCALARS;
-        out->scalars = field->type == MT_ARRAY ? arrays(call, field, column)
-                                               : scalars(call, field->type, rows);
+        out->scalars =
+            field->type == MT_ARRAY ? arrays(call, field, rows) : scalars(call, field->type, rows);
     }
     return out;
+}
+
+static Wire__Column *struct_arrays(mt_call *call, const mt_field *fields, const mt_column *columns,
+                                   size_t count)
+{
+    enum { ARRAY_OF_STRUCT = 200 };
+    Wire__Members *members = WIRE_NEW(call, members);
+    for (size_t i = 0; i < count; i++)
+        WIRE_ADD(call, members, fields, mt_column_to_wire(call, &fields[i], &columns[i]));
+    Wire__Column *out = WIRE_NEW(call, column);
+    out->type = ARRAY_OF_STRUCT;
+    out->field_name = (char *)fields->parent;
+    out->field_case = WIRE__COLUMN__FIELD_STRUCT_ARRAYS;
+    out->struct_arrays = members;
+    return out;
+}
+
+/* Clients expect dynamic keys inside the dynamic field, where a row that lacks one has none. */
+static Wire__Column *dynamic_keys(mt_call *call, const mt_result_info *info, const mt_batch *batch,
+                                  int64_t id)
+{
+    mt_buffer text = {0};
+    int64_t *ends = MT_NEW(&call->arena, int64_t, batch->rows + 1);
+    for (size_t row = 0; ends && row < batch->rows; ends[++row] = (int64_t)text.size) {
+        mt_buffer_add_byte(&text, '{');
+        for (size_t f = 0, members = 0; f < info->field_count; f++) {
+            if (!info->fields[f].dynamic_key || mt_column_is_null(&batch->columns[f], row))
+                continue;
+            mt_bytes value = mt_column_bytes(&batch->columns[f], row);
+            mt_buffer_add(&text, ",", members++ > 0);
+            mt_json_quote(mt_text(info->fields[f].name), &text);
+            mt_buffer_add_byte(&text, ':');
+            mt_buffer_add(&text, value.data, value.size);
+        }
+        mt_buffer_add_byte(&text, '}');
+    }
+    mt_column objects = {MT_LAYOUT_BYTES, .offsets = ends,
+                         (uint8_t *)mt_arena_text(&call->arena, mt_buffer_bytes(&text))};
+    objects.rows = (call->arena.failed |= text.failed) ? 0 : batch->rows;
+    mt_buffer_free(&text);
+    return mt_column_to_wire(call, &(mt_field){id, "$meta", .type = MT_JSON, .dynamic = true},
+                             &objects);
+}
+
+mt_wire_fields mt_fields_to_wire(mt_call *call, const mt_result_info *info, const mt_batch *batch)
+{
+    mt_wire_fields fields = {0};
+    const mt_field *key = NULL;
+    bool has_dynamic = false;
+    for (size_t f = 0, run; f < info->field_count; f += run) {
+        const mt_field *field = &info->fields[f];
+        run = mt_field_run(field, info->field_count - f);
+        has_dynamic |= field->dynamic;
+        key = field->dynamic_key ? field : key;
+        WIRE_ADD(call, &fields, names, (char *)(field->parent ? field->parent : field->name));
+        if (!field->dynamic_key)
+            WIRE_ADD(call, &fields, columns,
+                     field->parent ? struct_arrays(call, field, batch->columns + f, run)
+                                   : mt_column_to_wire(call, field, batch->columns + f));
+    }
+    if (key && !has_dynamic)
+        WIRE_ADD(call, &fields, columns, dynamic_keys(call, info, batch, key->id));
+    return fields;
 }
 
 Wire__Keys *mt_keys_to_wire(mt_call *call, const mt_column *keys)

@@ -103,11 +103,30 @@ static Wire__Default *default_to_wire(mt_call *call, const mt_field *field)
     return out;
 }
 
+static Wire__TypeSchema *type_to_wire(mt_call *call, const mt_field *field)
+{
+    Wire__TypeSchema *out = WIRE_NEW(call, type_schema);
+    WIRE_SET_PAIRS(call, out, type_params, field->type_params);
+    out->nullable = field->nullable;
+    if (field->type == MT_ARRAY) {
+        mt_field element = mt_field_element(field);
+        Wire__TypeSchema *inner = type_to_wire(call, &element);
+        out->kind_case = WIRE__TYPE_SCHEMA__KIND_ARRAY_ELEMENT;
+        out->array_element = inner;
+    } else {
+        out->kind_case = WIRE__TYPE_SCHEMA__KIND_LEAF_TYPE;
+        out->leaf_type = (int32_t)field->type;
+    }
+    return out;
+}
+
 static Wire__Field *field_to_wire(mt_call *call, const mt_field *field)
 {
     Wire__Field *out = WIRE_NEW(call, field);
     out->field_id = field->id;
-    out->name = (char *)field->name;
+    out->name = field->parent ? mt_arena_text(&call->arena, mt_field_member_name(field))
+                              : (char *)field->name;
+    out->type_schema = field->element ? type_to_wire(call, field) : NULL;
     out->description = (char *)field->description;
     out->external_field = (char *)field->external_field;
     out->data_type = (int32_t)field->type;
@@ -123,6 +142,19 @@ static Wire__Field *field_to_wire(mt_call *call, const mt_field *field)
     out->is_partition_key = field->partition_key;
     out->is_clustering_key = field->clustering_key;
     out->is_function_output = field->function_output;
+    return out;
+}
+
+static Wire__StructField *struct_to_wire(mt_call *call, const mt_struct_field *field)
+{
+    Wire__StructField *out = WIRE_NEW(call, struct_field);
+    out->field_id = field->id;
+    out->name = (char *)field->name;
+    out->description = (char *)field->description;
+    out->nullable = field->nullable;
+    WIRE_SET_PAIRS(call, out, type_params, field->type_params);
+    for (size_t i = 0; i < field->member_count; i++)
+        WIRE_ADD(call, out, fields, field_to_wire(call, &field->members[i]));
     return out;
 }
 
@@ -169,6 +201,8 @@ Wire__Schema *mt_schema_to_wire(mt_call *call, const mt_collection_info *collect
         Wire__Field *field = field_to_wire(call, &schema->fields[i]);
         WIRE_ADD(call, out, fields, field);
     }
+    for (size_t i = 0; i < schema->struct_count; i++)
+        WIRE_ADD(call, out, struct_array_fields, struct_to_wire(call, &schema->structs[i]));
     for (size_t i = 0; i < schema->function_count; i++)
         WIRE_ADD(call, out, functions, function_to_wire(call, schema, &schema->functions[i]));
     return out;

@@ -48,7 +48,18 @@ typedef struct {
     size_t fragment_count;
     mt_delete_log *overlays; /* Delete logs that several fragments may share. */
     size_t overlay_count;
+    mt_partition_info *partitions;
+    size_t partition_count;
 } mt_source;
+
+/* Lets exploring go on past damage. What is damaged is then left out, or left as it was recorded.
+ */
+typedef struct {
+    /* Gives MT_OK to go on. Thread-safe. */
+    mt_code (*note)(void *context, const char *file, mt_err *err);
+    void *context;
+    bool all_files; /* Also looks for those that mtable never reads. */
+} mt_source_audit;
 
 typedef struct {
     const struct mt_format *format;
@@ -56,7 +67,16 @@ typedef struct {
     mt_pool *pool;
     const char *address;
     bool mirror; /* A mirror also reads what Milvus's external collections refuse. */
+    const mt_source_audit *audit; /* May be NULL. */
 } mt_source_request;
+
+/* For a failure to read the file. */
+static inline mt_code mt_source_forgive(const mt_source_request *request, const char *file,
+                                        mt_err *err)
+{
+    return request->audit ? request->audit->note(request->audit->context, file, err)
+                          : mt_failure_code(err);
+}
 
 /* Results live in the arena. */
 typedef struct mt_format {
@@ -68,7 +88,8 @@ typedef struct mt_format {
     /* The folder that holds all of the source's files. */
     mt_code (*root)(mt_store *, const char *address, mt_arena *, const char **out, mt_err *);
     /* The sources under the folder that the request names. */
-    mt_code (*list)(const mt_source_request *, mt_arena *, mt_snapshot_list *out, mt_err *);
+    mt_code (*list)(const mt_source_request *, bool with_rows, mt_arena *, mt_snapshot_list *out,
+                    mt_err *);
 } mt_format;
 
 extern const mt_format mt_milvus_table_format;

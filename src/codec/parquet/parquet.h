@@ -1,4 +1,4 @@
-/* Reads Parquet files by ranges, one leaf column at a time, and writes simple ones.
+/* Reads Parquet files by ranges, one leaf column at a time.
  *
  * Damage is MT_ECORRUPT, as is a file past the limits in format.h. Encryption, LZO and columns kept
  * in another file are MT_EPARAM. */
@@ -73,15 +73,3 @@ bool mt_parquet_column_init(const mt_parquet_leaf *leaf, mt_column *column);
  * failure `out` can only be freed. */
 mt_code mt_parquet_read(const mt_parquet *file, size_t leaf, size_t first_group, size_t group_count,
                         mt_column *out, mt_err *err);
-
-typedef struct {
-    mt_parquet_leaf
-        leaf; /* Flat: list_depth is 0, in_struct is false, and the type is not INT96. */
-    bool optional;
-    const mt_column *values; /* In the layout that mt_parquet_column_init gives for the leaf. */
-} mt_parquet_output;
-
-/* Appends a whole file to `out`. The columns have the same number of rows. A row group ends once it
- * has group_bytes of values; 0 suits a file that is read whole. */
-mt_code mt_parquet_write(const mt_parquet_output *columns, size_t count, size_t group_bytes,
-                         mt_buffer *out, mt_err *err);

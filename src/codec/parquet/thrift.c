@@ -136,6 +136,11 @@ static void put_header(mt_thrift_writer *writer, int id, mt_thrift_type type)
     writer->last_id = id;
 }
 
+void mt_thrift_put_true(mt_thrift_writer *writer, int id)
+{
+    put_header(writer, id, MT_THRIFT_TRUE);
+}
+
 void mt_thrift_put_i32(mt_thrift_writer *writer, int id, int32_t value)
 {
     put_header(writer, id, MT_THRIFT_I32);

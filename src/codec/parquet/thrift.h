@@ -55,6 +55,7 @@ typedef struct {
     int last_id;
 } mt_thrift_writer;
 
+void mt_thrift_put_true(mt_thrift_writer *writer, int id);
 void mt_thrift_put_i32(mt_thrift_writer *writer, int id, int32_t value);
 void mt_thrift_put_i64(mt_thrift_writer *writer, int id, int64_t value);
 void mt_thrift_put_binary(mt_thrift_writer *writer, int id, mt_bytes value);

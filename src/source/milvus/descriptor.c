@@ -135,6 +135,24 @@ static void pick_files(mt_avro_picker *picker, const mt_avro *root, mt_descripto
     }
 }
 
+static void pick_index_files(mt_avro_picker *picker, const mt_avro *root, mt_descriptor *out)
+{
+    const mt_avro *indexes = mt_avro_pick(picker, root, "index_files", MT_AVRO_ARRAY, MT_OPTIONAL);
+    const mt_avro *terms =
+        mt_avro_pick(picker, root, "bm25_statslog_files", MT_AVRO_ARRAY, MT_OPTIONAL);
+    for (size_t i = 0; i < indexes->count; i++) {
+        mt_names paths =
+            mt_avro_pick_strings(picker, &indexes->items[i], "index_file_paths", MT_OPTIONAL);
+        for (size_t j = 0; j < paths.count; j++)
+            mt_names_add(&out->files.index_files, paths.items[j], picker->arena);
+    }
+    for (size_t i = 0; out->storage_version <= MT_STORAGE_V2 && i < terms->count; i++) {
+        mt_column_group listed = pick_binlogs(picker, &terms->items[i]);
+        for (size_t j = 0; j < listed.file_count; j++)
+            mt_names_add(&out->files.index_files, listed.files[j].object.address, picker->arena);
+    }
+}
+
 static mt_code pick_descriptor(const mt_avro *root, mt_arena *arena, mt_descriptor *out,
                                mt_err *err)
 {
@@ -150,6 +168,7 @@ static mt_code pick_descriptor(const mt_avro *root, mt_arena *arena, mt_descript
         .commit_time = (uint64_t)mt_avro_pick_long(&picker, root, "commit_timestamp", MT_OPTIONAL),
     };
     pick_files(&picker, root, out);
+    pick_index_files(&picker, root, out);
     MT_TRY(mt_avro_picker_check(&picker, err));
     return rows < 0 ? mt_fail(err, MT_ECORRUPT, "garbled: it has %" PRId64 " rows", rows) : MT_OK;
 }

@@ -11,7 +11,8 @@ typedef struct {
     uint64_t rows; /* Before deletes. */
     uint64_t commit_time;
     /* What the descriptor itself lists, in a manifest's terms, with paths as recorded. Groups do
-     * not name their columns. For a segment with a manifest these are summaries: ignore them. */
+     * not name their columns. For a segment with a manifest all but the index files are summaries:
+     * ignore them. */
     mt_manifest files;
     bool lists_deletes; /* The field is there, even if its list is empty. */
 } mt_descriptor;

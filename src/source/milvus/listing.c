@@ -18,6 +18,7 @@ typedef struct {
     mt_names addresses;
     mt_snapshot_info *items;
     mt_arena *lane_arenas;
+    bool with_rows;
 } lister;
 
 static mt_code count_segment(void *context, size_t index, size_t lane, mt_err *err)
@@ -34,8 +35,8 @@ static mt_code count_segment(void *context, size_t index, size_t lane, mt_err *e
     return rc;
 }
 
-static mt_code summarise(const mt_source_request *request, mt_arena *scratch, mt_arena *arena,
-                         mt_snapshot_info *out, mt_err *err)
+static mt_code summarise(const mt_source_request *request, bool with_rows, mt_arena *scratch,
+                         mt_arena *arena, mt_snapshot_info *out, mt_err *err)
 {
     mt_snapshot snapshot;
     MT_TRY(mt_snapshot_read(request, scratch, &snapshot, err));
@@ -44,10 +45,12 @@ static mt_code summarise(const mt_source_request *request, mt_arena *scratch, mt
     MT_TRY(mt_relocation_find(request->store, request->address,
                               count ? snapshot.descriptors.items[0] : NULL, scratch,
                               &t.place.relocation, err));
-    MT_TRY(mt_pool_run(request->pool, count, count_segment, &t, err));
+    MT_TRY(mt_pool_run(request->pool, with_rows ? count : 0, count_segment, &t, err));
     out->collection = mt_arena_string(arena, snapshot.source.schema.name);
     out->name = mt_arena_string(arena, mt_pairs_get(snapshot.source.facts, "snapshot"));
     out->created = mt_arena_string(arena, mt_pairs_get(snapshot.source.facts, "created"));
+    out->database = mt_arena_string(arena, snapshot.database);
+    out->time = snapshot.create_time;
     out->stored_rows = t.rows;
     return MT_OK;
 }
@@ -59,8 +62,8 @@ static mt_code describe_one(void *context, size_t index, size_t lane, mt_err *er
     mt_source_request request = *l->request;
     request.address = l->addresses.items[index];
     mt_arena scratch = {0}, *arena = &l->lane_arenas[lane];
-    l->items[index] = (mt_snapshot_info){request.address, NULL, "", "", "", 0};
-    if (summarise(&request, &scratch, arena, &l->items[index], err))
+    l->items[index] = (mt_snapshot_info){request.address, NULL, "", "", "", "", 0, 0};
+    if (summarise(&request, l->with_rows, &scratch, arena, &l->items[index], err))
         l->items[index].problem = mt_arena_string(arena, err->message);
     mt_arena_release(&scratch);
     return mt_arena_check(arena, err);
@@ -70,14 +73,14 @@ static int compare_snapshots(const void *a, const void *b)
 {
     const mt_snapshot_info *x = a, *y = b;
     int order = strcmp(x->collection, y->collection);
-    order = order ? order : strcmp(x->created, y->created);
-    return order ? order : strcmp(x->source, y->source);
+    order = order ? order : MT_ORDER(x->time, y->time);
+    return order ? order : strverscmp(x->source, y->source);
 }
 
-mt_code mt_snapshots_describe(const mt_source_request *request, mt_arena *arena,
+mt_code mt_snapshots_describe(const mt_source_request *request, bool with_rows, mt_arena *arena,
                               mt_snapshot_list *out, mt_err *err)
 {
-    lister l = {.request = request, .addresses = {&request->address, 1}};
+    lister l = {.request = request, .addresses = {&request->address, 1}, .with_rows = with_rows};
     if (!mt_is_metadata_address(request->address))
         MT_TRY(mt_snapshots_find(request, MAX_FOLDERS, arena, &l.addresses, err));
     size_t lanes = mt_pool_lanes(request->pool);

@@ -3,5 +3,5 @@
 
 #include "source/source.h"
 
-mt_code mt_snapshots_describe(const mt_source_request *request, mt_arena *arena,
+mt_code mt_snapshots_describe(const mt_source_request *request, bool with_rows, mt_arena *arena,
                               mt_snapshot_list *out, mt_err *err);

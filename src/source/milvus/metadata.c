@@ -78,14 +78,15 @@ static mt_code read_segment_lists(mt_protojson *reader, json_object *root, mt_sn
     return mt_protojson_check(reader, err);
 }
 
-static void read_partitions(mt_protojson *reader, json_object *names, mt_snapshot *out)
+static void read_partitions(mt_protojson *reader, json_object *names, mt_source *out)
 {
     if (!json_object_is_type(names, json_type_object) ||
-        !(out->partitions = MT_NEW(reader->arena, mt_partition, json_object_object_length(names))))
+        !(out->partitions =
+              MT_NEW(reader->arena, mt_partition_info, json_object_object_length(names))))
         return;
     json_object_iter member;
     json_object_object_foreachC (names, member) {
-        mt_partition *partition = &out->partitions[out->partition_count++];
+        mt_partition_info *partition = &out->partitions[out->partition_count++];
         partition->name = mt_arena_string(reader->arena, member.key);
         if (!mt_json_int64(member.val, &partition->id))
             mt_protojson_reject(reader, "partitions", "a map from names to IDs");
@@ -186,7 +187,8 @@ static mt_code read_snapshot(json_object *root, mt_arena *arena, mt_snapshot *ou
     out->source.properties = properties;
 
     MT_TRY(check_schema(schema, &out->source, arena, err));
-    read_partitions(&reader, mt_json_member(collection, "partitions"), out);
+    read_partitions(&reader, mt_json_member(collection, "partitions"), &out->source);
+    out->database = mt_protojson_string(&reader, schema, "dbName");
     read_indexes(&reader, root, &out->source);
     out->source.facts = read_facts(&reader, info, out);
     return read_segment_lists(&reader, root, out, err);

@@ -9,18 +9,12 @@ typedef struct {
     const char *base_path;
 } mt_manifest_pointer;
 
-typedef struct {
-    int64_t id;
-    const char *name;
-} mt_partition;
-
 /* Paths are as recorded; see relocation.h. */
 typedef struct {
-    mt_source source; /* Without fragments. */
+    mt_source source; /* Without fragments, and so without rows in its partitions. */
     int64_t format_version;
     uint64_t create_time;
-    mt_partition *partitions;
-    size_t partition_count;
+    const char *database;
     mt_names descriptors;           /* Of every segment, L0 included. */
     mt_manifest_pointer *manifests; /* Of the StorageV3 segments, by ascending segment ID. */
     size_t manifest_count;

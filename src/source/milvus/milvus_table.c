@@ -95,12 +95,15 @@ static mt_code check_ids(const mt_snapshot *snapshot, const mt_source_segment *s
     return MT_OK;
 }
 
-static const char *partition_name(const mt_snapshot *snapshot, int64_t id, mt_arena *arena)
+/* One that the metadata does not list is named by its ID. There is room for it. */
+static mt_partition_info *find_partition(mt_source *source, int64_t id, mt_arena *arena)
 {
-    for (size_t i = 0; i < snapshot->partition_count; i++)
-        if (snapshot->partitions[i].id == id)
-            return snapshot->partitions[i].name;
-    return mt_arena_format(arena, "%" PRId64, id);
+    for (size_t i = 0; i < source->partition_count; i++)
+        if (source->partitions[i].id == id)
+            return &source->partitions[i];
+    source->partitions[source->partition_count] =
+        (mt_partition_info){id, mt_arena_format(arena, "%" PRId64, id), 0};
+    return &source->partitions[source->partition_count++];
 }
 
 static bool in_scope(const mt_descriptor *l0, const mt_descriptor *data)
@@ -121,8 +124,11 @@ static mt_code assemble(const mt_snapshot *snapshot, const mt_source_segment *se
     out->overlays = MT_NEW(arena, mt_delete_log, overlay_count);
     const mt_descriptor **owners = MT_NEW(arena, const mt_descriptor *, overlay_count);
     size_t *scope = MT_NEW(arena, size_t, overlay_count);
-    if (!out->fragments || !out->overlays || !owners || !scope)
+    out->partitions = MT_NEW(arena, mt_partition_info, out->partition_count + count);
+    if (!out->fragments || !out->overlays || !owners || !scope || !out->partitions)
         return mt_out_of_memory(err);
+    for (size_t i = 0; i < out->partition_count; i++)
+        out->partitions[i] = snapshot->source.partitions[i];
 
     for (const mt_source_segment *s = segments; s < segments + count; s++) {
         for (size_t i = 0; s->descriptor.level == MT_LEVEL_L0 && i < s->fragment.files.log_count;
@@ -136,7 +142,9 @@ static mt_code assemble(const mt_snapshot *snapshot, const mt_source_segment *se
             continue;
         mt_fragment *fragment = &out->fragments[out->fragment_count++];
         *fragment = s->fragment;
-        fragment->partition = partition_name(snapshot, s->descriptor.partition_id, arena);
+        mt_partition_info *partition = find_partition(out, s->descriptor.partition_id, arena);
+        partition->stored_rows += fragment->rows;
+        fragment->partition = partition->name;
         fragment->rules = rules;
         fragment->rules.commit_time = s->descriptor.commit_time;
         for (size_t i = 0; i < out->overlay_count; i++)
@@ -169,20 +177,48 @@ static mt_code explore(const mt_source_request *request, mt_arena *arena, mt_sou
 
     qsort(e.segments, count, sizeof *e.segments, compare_segments);
     mt_row_rules rules = {0};
-    if (check_ids(&snapshot, e.segments, err) || read_expiry(&snapshot, &rules, err))
-        return mt_wrap(err, "snapshot %s", request->address);
+    bool described = true;
+    for (size_t i = 0; i < count; i++)
+        described &= e.segments[i].descriptor.channel != NULL;
+    if ((described && check_ids(&snapshot, e.segments, err)) ||
+        read_expiry(&snapshot, &rules, err)) {
+        mt_err_prefix(err, "snapshot %s", request->address);
+        MT_TRY(mt_source_forgive(request, request->address, err));
+    }
     return assemble(&snapshot, e.segments, rules, arena, out, err);
+}
+
+static bool is_id(const char *name)
+{
+    return mt_parse_uint64(name, &(uint64_t){0});
+}
+
+/* The way from a folder of Milvus's own to a metadata JSON in it; NULL for any other folder. */
+static const char *way_to_metadata(mt_store *store, const char *folder, mt_arena *arena)
+{
+    const char *name = mt_path_name(folder), *parent = mt_path_join(arena, folder, "..");
+    if (strcmp(name, "metadata") == 0)
+        return "any.json";
+    if (parent && is_id(name) && strcmp(mt_path_name(parent), "snapshots") == 0)
+        return "metadata/any.json";
+    mt_listing inside = {0};
+    bool all_ids = strcmp(name, "snapshots") == 0 &&
+                   !store->ops->list(store, folder, arena, &inside, &(mt_err){0}) && inside.count;
+    for (size_t i = 0; all_ids && i < inside.count; i++)
+        all_ids = !inside.items[i].folder || is_id(inside.items[i].name);
+    return all_ids ? "0/metadata/any.json" : NULL;
 }
 
 static mt_code root(mt_store *store, const char *address, mt_arena *arena, const char **out,
                     mt_err *err)
 {
     if (!mt_is_metadata_address(address)) {
-        /* A folder of metadata needs the descriptors beside it. */
+        /* Metadata needs the descriptors and the data beside it. */
         MT_TRY(store->ops->resolve(store, address, arena, out, err));
-        if (strcmp(mt_path_name(*out), "metadata") != 0)
+        const char *way = way_to_metadata(store, *out, arena);
+        if (!way)
             return MT_OK;
-        address = mt_path_join(arena, *out, "any.json");
+        address = mt_path_join(arena, *out, way);
         MT_TRY(mt_arena_check(arena, err));
     }
     mt_relocation relocation;

@@ -34,6 +34,26 @@ static mt_code locate(const mt_snapshot_place *place, const char *folder, uint64
     return MT_OK;
 }
 
+static const char *best_name(const mt_snapshot_place *place, const char *folder, const char *path,
+                             mt_arena *arena)
+{
+    const char *address;
+    return mt_relocate(&place->relocation, folder, path, arena, &address, &(mt_err){0}) ? path
+                                                                                        : address;
+}
+
+/* For an audit: files that mtable never reads must be there all the same. */
+static mt_code look_for(const mt_snapshot_place *place, const char *folder, mt_names paths,
+                        mt_arena *arena, mt_err *err)
+{
+    const mt_source_audit *audit = place->request->audit;
+    for (size_t i = 0; audit && audit->all_files && i < paths.count; i++)
+        if (locate(place, folder, UINT64_MAX, arena, &(mt_object){.address = paths.items[i]}, err))
+            MT_TRY(mt_source_forgive(place->request,
+                                     best_name(place, folder, paths.items[i], arena), err));
+    return MT_OK;
+}
+
 /* Statistics are only hints, so they need not exist, and one with a stray path is dropped. */
 static mt_code locate_key_stats(const mt_snapshot_place *place, const char *folder, mt_arena *arena,
                                 mt_manifest *files, mt_err *err)
@@ -43,11 +63,15 @@ static mt_code locate_key_stats(const mt_snapshot_place *place, const char *fold
         mt_manifest_stat stat = {.name = files->stats[i].name, .paths = files->stats[i].paths};
         const char **paths = (const char **)stat.paths.items;
         bool usable = mt_starts_with(stat.name, MT_KEY_STATS_PREFIX);
-        for (size_t j = 0; usable && j < stat.paths.count; j++)
-            usable =
-                mt_relocate(&place->relocation, folder, paths[j], arena, &paths[j], err) == MT_OK;
-        if (usable)
+        size_t placed = 0;
+        while (usable && placed < stat.paths.count &&
+               !mt_relocate(&place->relocation, folder, paths[placed], arena, &paths[placed], err))
+            placed++;
+        if (usable && placed == stat.paths.count)
             files->stats[kept++] = stat;
+        else
+            MT_TRY(look_for(place, folder, (mt_names){paths + placed, stat.paths.count - placed},
+                            arena, err));
     }
     files->stat_count = kept;
     return mt_arena_check(arena, err);
@@ -65,7 +89,11 @@ static mt_code locate_one(void *context, size_t index, size_t lane, mt_err *err)
 {
     (void)lane;
     sought *s = (sought *)context + index;
-    return locate(s->place, s->folder, s->footer_size, &s->arena, s->object, err);
+    const char *recorded = s->object->address;
+    if (!locate(s->place, s->folder, s->footer_size, &s->arena, s->object, err))
+        return MT_OK;
+    *s->object = (mt_object){.address = best_name(s->place, s->folder, recorded, &s->arena)};
+    return mt_source_forgive(s->place->request, s->object->address, err);
 }
 
 /* Side by side, since each is a round trip to an object store. */
@@ -124,26 +152,32 @@ static mt_code from_manifest(const mt_snapshot_place *place, const mt_manifest_p
     folders in = {mt_arena_format(scratch, "%s/_data", base),
                   mt_arena_format(scratch, "%s/_delta", base),
                   mt_arena_format(scratch, "%s/_stats", base)};
-    if (!name || !in.data || !in.deletes || !in.stats)
+    const char *indexes = mt_arena_format(scratch, "%s/_index", base),
+               *lobs = mt_arena_format(scratch, "%s/../lobs", base);
+    if (!name || !in.data || !in.deletes || !in.stats || !indexes || !lobs)
         return mt_out_of_memory(err);
     mt_fragment *fragment = &out->fragment;
     mt_bytes content;
     MT_TRY(mt_relocate(&place->relocation, base, "", arena, &fragment->path, err));
     MT_TRY(mt_relocate(&place->relocation, base, name, scratch, &address, err));
+    out->manifest = mt_arena_string(arena, address);
     MT_TRY(
         mt_store_get(place->request->store, address, MT_MANIFEST_MAX_SIZE, scratch, &content, err));
     if (mt_manifest_decode(content, arena, &fragment->files, err) ||
         mt_manifest_check_rows(&fragment->files, fragment->rows, err) ||
         check_log_places(&fragment->files, in.deletes, scratch, err))
         return mt_wrap(err, "manifest %s", address);
+    MT_TRY(look_for(place, indexes, fragment->files.index_files, scratch, err));
+    MT_TRY(look_for(place, lobs, fragment->files.lob_files, scratch, err));
     return locate_files(place, in, arena, &fragment->files, err);
 }
 
 /* A StorageV2 descriptor does not reliably say which fields a group holds, but its files do. */
-static mt_code name_columns(mt_store *store, mt_column_group *group, mt_arena *arena, mt_err *err)
+static mt_code name_columns(mt_store *store, const mt_object *object, mt_column_group *group,
+                            mt_arena *arena, mt_err *err)
 {
     mt_parquet *file;
-    MT_TRY(mt_parquet_open(store, &group->files[0].object, 0, &file, err));
+    MT_TRY(mt_parquet_open(store, object, 0, &file, err));
     size_t count = mt_parquet_leaf_count(file);
     const char **columns = MT_NEW(arena, const char *, count);
     mt_code rc = MT_OK;
@@ -151,10 +185,10 @@ static mt_code name_columns(mt_store *store, mt_column_group *group, mt_arena *a
         const mt_parquet_leaf *leaf = mt_parquet_leaf_at(file, i);
         columns[i] = mt_arena_format(arena, "%" PRId32, leaf->field_id);
         if (leaf->field_id < 0)
-            rc = mt_fail(err, MT_ECORRUPT, "%s: column %s has no field ID",
-                         group->files[0].object.address, leaf->name);
+            rc = mt_fail(err, MT_ECORRUPT, "%s: column %s has no field ID", object->address,
+                         leaf->name);
     }
-    group->columns = (mt_names){columns, count};
+    group->columns = (mt_names){columns, rc || !columns ? 0 : count};
     mt_parquet_close(file);
     return rc ? rc : mt_arena_check(arena, err);
 }
@@ -183,8 +217,13 @@ static mt_code from_descriptor(const mt_snapshot_place *place, mt_arena *arena,
         fragment->files.group_count = 0;
     MT_TRY(mt_manifest_check_rows(&fragment->files, fragment->rows, err));
     MT_TRY(locate_files(place, (folders){"", "", ""}, arena, &fragment->files, err));
-    for (size_t g = 0; g < fragment->files.group_count; g++)
-        MT_TRY(name_columns(place->request->store, &fragment->files.groups[g], arena, err));
+    for (mt_column_group *g = fragment->files.groups;
+         g < fragment->files.groups + fragment->files.group_count; g++)
+        for (const mt_group_file *f = g->files; !g->columns.count && f < g->files + g->file_count;
+             f++)
+            if ((f->object.size || *f->object.etag) &&
+                name_columns(place->request->store, &f->object, g, arena, err))
+                MT_TRY(mt_source_forgive(place->request, f->object.address, err));
     if (has_data)
         fragment->path =
             mt_path_join(arena, fragment->files.groups[0].files[0].object.address, "../..");
@@ -203,6 +242,7 @@ static mt_code find_files(const mt_snapshot_place *place, mt_arena *arena, mt_ar
     if (has_data && descriptor->rows > MT_MAX_FRAGMENT_ROWS)
         return mt_fail(err, MT_ETOOLARGE, "it has more than %u rows", MT_MAX_FRAGMENT_ROWS);
     out->fragment.rows = has_data ? descriptor->rows : 0;
+    MT_TRY(look_for(place, "", descriptor->files.index_files, scratch, err));
     if (pointer && pointer->version > 0)
         return from_manifest(place, pointer, arena, scratch, out, err);
     if (has_data && descriptor->rows == 0)
@@ -232,9 +272,18 @@ mt_code mt_descriptor_read(const mt_snapshot_place *place, const char *path, mt_
 mt_code mt_source_segment_find(const mt_snapshot_place *place, const char *descriptor_path,
                                mt_arena *arena, mt_source_segment *out, mt_err *err)
 {
-    MT_TRY(mt_descriptor_read(place, descriptor_path, arena, &out->descriptor, err));
     mt_arena scratch = {0};
-    mt_code rc = find_files(place, arena, &scratch, out, err);
+    mt_code rc = mt_descriptor_read(place, descriptor_path, arena, &out->descriptor, err);
+    if (rc)
+        out->descriptor = (mt_descriptor){0};
+    else if (find_files(place, arena, &scratch, out, err))
+        rc = mt_wrap(err, "segment %" PRId64, out->descriptor.segment_id);
+    if (rc) {
+        out->fragment = (mt_fragment){0};
+        rc = mt_source_forgive(
+            place->request,
+            out->manifest ? out->manifest : best_name(place, "", descriptor_path, &scratch), err);
+    }
     mt_arena_release(&scratch);
-    return rc ? mt_wrap(err, "segment %" PRId64, out->descriptor.segment_id) : MT_OK;
+    return rc;
 }

@@ -15,9 +15,11 @@ typedef struct {
     mt_descriptor descriptor;
     /* Its path, rows and files. An L0 segment has only delete logs, and an empty one nothing. */
     mt_fragment fragment;
+    const char *manifest; /* Its address, once it is known. */
 } mt_source_segment;
 
-/* Thread-safe, given an arena for each thread. */
+/* Thread-safe, given an arena for each thread. Under an audit, what cannot be read is left blank.
+ */
 mt_code mt_source_segment_find(const mt_snapshot_place *place, const char *descriptor_path,
                                mt_arena *arena, mt_source_segment *out, mt_err *err);
 

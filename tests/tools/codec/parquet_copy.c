@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "codec/parquet/parquet.h"
+#include "codec/parquet/writer.h"
 #include "model/column.h"
 
 static mt_code rewrite(const mt_parquet *file, bool optional, mt_arena *arena, mt_buffer *out,
@@ -15,7 +15,8 @@ static mt_code rewrite(const mt_parquet *file, bool optional, mt_arena *arena, m
     MT_TRY(mt_arena_check(arena, err));
     mt_code rc = MT_OK;
     for (size_t i = 0; !rc && i < count; i++) {
-        outputs[i] = (mt_parquet_output){*mt_parquet_leaf_at(file, i), optional, &columns[i]};
+        outputs[i] =
+            (mt_parquet_output){*mt_parquet_leaf_at(file, i), optional, .values = &columns[i]};
         rc = mt_parquet_column_init(&outputs[i].leaf, &columns[i])
                  ? mt_parquet_read(file, i, 0, mt_parquet_group_count(file), &columns[i], err)
                  : mt_out_of_memory(err);

@@ -7,7 +7,7 @@
 #include <cmocka.h>
 
 #include "base/text.h"
-#include "codec/parquet/parquet.h"
+#include "codec/parquet/writer.h"
 #include "model/column.h"
 
 static const mt_parquet_leaf KEY = {.name = "key", .type = MT_PARQUET_INT64, .width = 8};
@@ -25,8 +25,8 @@ static void write_three_keys(mt_buffer *out)
 {
     mt_column keys = three_keys();
     mt_err err;
-    assert_int_equal(mt_parquet_write(&(mt_parquet_output){KEY, true, &keys}, 1, 0, out, &err),
-                     MT_OK);
+    assert_int_equal(
+        mt_parquet_write(&(mt_parquet_output){KEY, true, .values = &keys}, 1, 0, out, &err), MT_OK);
     mt_column_free(&keys);
 }
 
@@ -38,14 +38,15 @@ static void test_writer_refuses_what_it_cannot_store(void **state)
         const char *cause;
         mt_parquet_output column;
     } cases[] = {
-        {"row 1 is null", {KEY, false, &keys}},
-        {"has 1 rows", {KEY, true, &fewer}},
-        {"as INT32", {{.type = MT_PARQUET_INT32, .width = 4}, true, &keys}},
-        {"as BYTE_ARRAY", {{.type = MT_PARQUET_BYTE_ARRAY}, true, &keys}},
-        {"lists", {{.type = MT_PARQUET_INT64, .width = 8, .list_depth = 1}, true, &keys}},
+        {"row 1 is null", {KEY, false, .values = &keys}},
+        {"has 1 rows", {KEY, true, .values = &fewer}},
+        {"as INT32", {{.type = MT_PARQUET_INT32, .width = 4}, true, .values = &keys}},
+        {"as BYTE_ARRAY", {{.type = MT_PARQUET_BYTE_ARRAY}, true, .values = &keys}},
+        {"as INT64",
+         {{.type = MT_PARQUET_INT64, .width = 8, .list_depth = 1}, true, .values = &keys}},
     };
     for (size_t i = 0; i < MT_COUNT(cases); i++) {
-        mt_parquet_output columns[] = {{KEY, true, &keys}, cases[i].column};
+        mt_parquet_output columns[] = {{KEY, true, .values = &keys}, cases[i].column};
         mt_buffer out = {0};
         mt_err err;
         if (mt_parquet_write(columns, 2, 0, &out, &err) != MT_EPARAM ||

@@ -1,0 +1,205 @@
+/* Each file is read as a fragment of its own, so that one that is damaged hides no other. */
+#include "audit/pages.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/hash.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "model/column.h"
+#include "model/geometry.h"
+#include "model/sparse.h"
+#include "model/type.h"
+#include "segment/resolver.h"
+
+enum { CHUNKS_IN_A_TASK = 4 };
+
+typedef struct {
+    const mt_inspector *inspector;
+    const mt_column_file *file;
+    mt_resolver *resolver;
+    const mt_field *field;
+    mt_chunks chunks;
+    atomic_size_t bad_rows, first_bad_row;
+} field_check;
+
+bool mt_group_holds(const mt_column_group *group, const mt_field *field)
+{
+    char column[24];
+    snprintf(column, sizeof column, "%" PRId64, field->id);
+    return mt_names_contain(group->columns, column);
+}
+
+static bool is_finite(const mt_field *field, mt_bytes vector)
+{
+    float part[256];
+    unsigned wild = 0;
+    for (size_t first = 0, count; first < field->dim; first += count) {
+        count = MT_MIN(field->dim - first, MT_COUNT(part));
+        mt_vector_widen(field->type, vector.data + first * (vector.size / field->dim), count, part);
+        for (size_t i = 0; i < count; i++)
+            wild |= !isfinite(part[i]);
+    }
+    return !wild;
+}
+
+static bool is_json(mt_bytes text)
+{
+    json_object *json = NULL;
+    bool valid = !text.size || !mt_json_parse(text, &json, &(mt_err){0});
+    json_object_put(json);
+    return valid;
+}
+
+/* What decoding does not look at. */
+static bool is_sound(const mt_field *field, const mt_column *column, size_t row)
+{
+    if (mt_column_is_null(column, row))
+        return true;
+    bool sound = true;
+    if (column->layout == MT_LAYOUT_LIST) {
+        mt_field element = mt_field_element(field);
+        for (int64_t i = column->offsets[row]; sound && i < column->offsets[row + 1]; i++)
+            sound = is_sound(&element, column->child, (size_t)i);
+        return sound;
+    }
+    mt_bytes value = mt_column_bytes(column, row);
+    for (size_t i = 0; field->type == MT_SPARSE_VECTOR && i < mt_sparse_count(value); i++)
+        sound &= (bool)isfinite(mt_sparse_at(value, i).value);
+    return mt_type_widens_to_float(field->type) ? is_finite(field, value)
+           : field->type == MT_JSON             ? is_json(value)
+           : field->type == MT_GEOMETRY         ? mt_geometry_is_well_formed(value)
+                                                : sound;
+}
+
+static void check_rows(field_check *c, size_t first, const mt_column *values)
+{
+    uint64_t shape = 0;
+    for (size_t row = 0; row < values->rows; row++) {
+        if (c->field->parent && values->offsets[row + 1] > values->offsets[row]) {
+            uint64_t list[] = {c->file->first_row + first + row,
+                               (uint64_t)(values->offsets[row + 1] - values->offsets[row])};
+            shape += mt_hash((mt_bytes){(const uint8_t *)list, sizeof list});
+        }
+        if (is_sound(c->field, values, row))
+            continue;
+        c->bad_rows++;
+        for (size_t least = c->first_bad_row;
+             first + row < least &&
+             !atomic_compare_exchange_weak(&c->first_bad_row, &least, first + row);)
+            continue;
+    }
+    c->file->shapes[c->field - c->inspector->fields] += shape;
+}
+
+static mt_code check_chunks(void *context, size_t index, size_t lane, mt_err *err)
+{
+    (void)lane;
+    field_check *c = context;
+    mt_site *site = c->inspector->site;
+    size_t first = index * CHUNKS_IN_A_TASK, rows = 0, bytes = 0;
+    for (size_t i = first; i < MT_MIN(first + CHUNKS_IN_A_TASK, c->chunks.count); i++) {
+        rows += c->chunks.items[i].rows;
+        bytes += mt_chunk_bytes(&c->chunks.items[i]);
+    }
+    first = c->chunks.items[first].first_row;
+    mt_column values;
+    mt_site_begin_task(site, c->inspector->store, bytes);
+    mt_code rc = mt_column_init(&values, c->field)
+                     ? mt_resolver_read(c->resolver, c->field, first, rows, &values, err)
+                     : mt_out_of_memory(err);
+    if (!rc)
+        check_rows(c, first, &values);
+    mt_column_free(&values);
+    mt_site_end_task(site, c->inspector->store, bytes);
+    return rc ? rc : mt_site_advance(site, 0, err);
+}
+
+static mt_code check_field(field_check *c, bool *covered, size_t leaves, mt_err *err)
+{
+    MT_TRY(mt_resolver_chunks(c->resolver, c->field, &c->chunks, err));
+    if (c->chunks.count && c->chunks.items->leaf < leaves)
+        covered[c->chunks.items->leaf] = true;
+    MT_TRY(mt_pool_run(mt_store_pool(c->inspector->store, c->inspector->site->pool),
+                       (c->chunks.count + CHUNKS_IN_A_TASK - 1) / CHUNKS_IN_A_TASK, check_chunks, c,
+                       err));
+    if (!c->bad_rows)
+        return MT_OK;
+    const char *fault = c->field->type == MT_JSON       ? "invalid JSON"
+                        : c->field->type == MT_GEOMETRY ? "invalid WKB"
+                                                        : "a non-finite vector (NaN or infinity)";
+    return mt_fail(err, MT_ECORRUPT, "field %s: %s in row %" PRIu64 ", and in %zu other rows",
+                   c->field->name, fault, c->file->file->start + c->first_bad_row, c->bad_rows - 1);
+}
+
+/* Such as the row IDs, and fields that were dropped. */
+static mt_code decode_unused(const mt_parquet *file, size_t leaf, mt_err *err)
+{
+    mt_column values;
+    mt_code rc = mt_parquet_column_init(mt_parquet_leaf_at(file, leaf), &values)
+                     ? MT_OK
+                     : mt_out_of_memory(err);
+    for (size_t group = 0; !rc && group < mt_parquet_group_count(file); group++) {
+        mt_column_clear(&values);
+        rc = mt_parquet_read(file, leaf, group, 1, &values, err);
+    }
+    mt_column_free(&values);
+    return rc;
+}
+
+static mt_code check_columns(const mt_inspector *inspector, const mt_column_file *file,
+                             const mt_parquet *parquet, mt_resolver *resolver, mt_err *err)
+{
+    const char *address = file->file->object.address;
+    size_t leaves = mt_parquet_leaf_count(parquet);
+    bool *covered = calloc(leaves + 1, sizeof *covered);
+    mt_code rc = covered ? MT_OK : mt_out_of_memory(err);
+    for (const mt_field *field = inspector->fields;
+         !rc && field < inspector->fields + inspector->field_count; field++) {
+        field_check c = {inspector, file, resolver, field, .first_bad_row = SIZE_MAX};
+        if (mt_group_holds(file->group, field))
+            rc = mt_findings_note(inspector->findings, address,
+                                  check_field(&c, covered, leaves, err), err);
+    }
+    for (size_t leaf = 0; !rc && leaf < leaves; leaf++)
+        if (!covered[leaf])
+            rc = mt_findings_note(inspector->findings, address, decode_unused(parquet, leaf, err),
+                                  err);
+    free(covered);
+    return rc;
+}
+
+static mt_code check_file(const mt_inspector *inspector, const mt_column_file *file, mt_err *err)
+{
+    mt_group_file entry = *file->file;
+    mt_column_group group = {file->group->columns, file->group->format, &entry, 1};
+    mt_fragment alone = *file->fragment;
+    alone.files = (mt_manifest){&group, .group_count = 1};
+    alone.rows = entry.end - entry.start;
+    if (strcmp(group.format, "parquet") != 0)
+        return mt_fail(err, MT_EPARAM, "its format is \"%.100s\"; only parquet is supported",
+                       group.format);
+    mt_parquet *parquet;
+    MT_TRY(mt_parquet_open(inspector->store, &entry.object, entry.footer_size, &parquet, err));
+    uint64_t rows = mt_parquet_group_start(parquet, mt_parquet_group_count(parquet));
+    mt_resolver *resolver = NULL;
+    mt_code rc = rows < entry.end
+                     ? mt_fail(err, MT_ECORRUPT,
+                               "the file has %" PRIu64 " rows, but its manifest needs %" PRIu64,
+                               rows, entry.end)
+                     : mt_resolver_open(inspector->store, NULL, &alone, &resolver, err);
+    if (!rc)
+        rc = check_columns(inspector, file, parquet, resolver, err);
+    mt_resolver_close(resolver);
+    mt_parquet_close(parquet);
+    return rc;
+}
+
+mt_code mt_pages_check(const mt_inspector *inspector, const mt_column_file *file, mt_err *err)
+{
+    return mt_findings_note(inspector->findings, file->file->object.address,
+                            check_file(inspector, file, err), err);
+}

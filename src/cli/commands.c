@@ -1,0 +1,143 @@
+/* The commands, and what they share. */
+#include "cli/commands.h"
+
+#include <stdio.h>
+
+#include "base/log.h"
+#include "base/suggestion.h"
+#include "cli/terminal.h"
+
+const mt_command mt_commands[] = {
+    {"serve",
+     "Serve snapshots to Milvus clients",
+     "[[NAME=]SOURCE ...]",
+     " listen follow follow-interval data-dir lend-credentials token-file refresh-timeout "
+     "job-retention iterator-timeout vectors-in-memory ",
+     {"snapshot.json", "--follow s3://backups/milvus", "--allow /backups/milvus"},
+     mt_command_serve},
+    {"list",
+     "Find the snapshots under a folder or bucket",
+     "PREFIX",
+     " format ",
+     {"s3://backups/milvus"},
+     mt_command_list},
+    {"inspect",
+     "Show a snapshot's schema, sizes, partitions and rows",
+     "SOURCE",
+     " code format ",
+     {"snapshot.json", "snapshot.json --code > declare.py"},
+     mt_command_inspect},
+    {"count",
+     "Count a snapshot's live rows",
+     "SOURCE",
+     " filter format ",
+     {"snapshot.json --filter 'year >= 2020'"},
+     mt_command_count},
+    {"query",
+     "List a snapshot's live rows, by key",
+     "SOURCE",
+     " filter fields limit format ",
+     {"snapshot.json --filter 'id in [1, 2]' --fields title --format jsonl"},
+     mt_command_query},
+    {"search",
+     "Find the rows nearest to a vector or a text",
+     "SOURCE (--vectors FILE | --like KEY | --text TEXT)",
+     " vectors like text field metric filter fields limit format ",
+     {"snapshot.json --like 42 --limit 5", "snapshot.json --text 'late parcel'"},
+     mt_command_search},
+    {"verify",
+     "Read all of a snapshot, and exit with 1 if a file is damaged",
+     "SOURCE",
+     " format ",
+     {"snapshot.json"},
+     mt_command_verify},
+    {"diff",
+     "List the rows that differ between two snapshots, and exit with 1 if any do",
+     "OLD NEW",
+     " fields limit format ",
+     {"monday.json tuesday.json", "monday.json tuesday.json --fields title --format jsonl"},
+     mt_command_diff},
+    {"why",
+     "Show each stored row of a key, and what hides it",
+     "KEY SOURCE ...",
+     " format ",
+     {"42 monday.json tuesday.json"},
+     mt_command_why},
+    {"eval",
+     "Replay searches on two snapshots, and compare their hits",
+     "OLD NEW --vectors FILE",
+     " vectors field metric filter limit min-overlap format ",
+     {"monday.json tuesday.json --vectors queries.npy --min-overlap 0.9"},
+     mt_command_eval},
+    {"export",
+     "Write a snapshot's live rows as Parquet, JSON Lines or CSV",
+     "SOURCE OUT",
+     " filter fields format ",
+     {"snapshot.json rows.parquet",
+      "snapshot.json - --format csv --fields title --filter 'year >= 2020'"},
+     mt_command_export},
+    {"completion",
+     "Print a script that completes commands and options",
+     "(bash | zsh | fish)",
+     NULL,
+     {"bash > ~/.local/share/bash-completion/completions/mtable"},
+     mt_command_completion},
+    {"manual", "Print the man page", "", NULL, {"| man -l -"}, mt_command_manual},
+    {NULL},
+};
+
+mt_code mt_expect_sources(const mt_arguments *arguments, size_t count, mt_err *err)
+{
+    if (arguments->sources.count == count)
+        return MT_OK;
+    return mt_fail(err, MT_EPARAM, "give %s, not %zu",
+                   count == 1 ? "one SOURCE, a snapshot's metadata JSON"
+                              : "two snapshots, OLD and NEW",
+                   arguments->sources.count);
+}
+
+mt_code mt_with_engine(mt_arguments *arguments, mt_engine_task *task, mt_err *err)
+{
+    arguments->engine.allow_roots_of = arguments->sources;
+    mt_catch_interrupts();
+    mt_engine *engine;
+    MT_TRY(mt_open(&arguments->engine, &engine, err));
+    mt_ticker_start(arguments->command->name, engine);
+    mt_code rc = task(arguments, engine, err);
+    mt_ticker_stop();
+    fflush(stdout); /* The answer does not wait for the cache to be written. */
+    mt_close(engine);
+    return rc;
+}
+
+/* With dynamic keys any name is valid, so a misspelt one would only give nulls. */
+static void warn_of_near_misses(const mt_schema *schema, mt_names names)
+{
+    for (size_t n = 0; schema->enable_dynamic_field && n < names.count; n++) {
+        mt_suggestion suggestion = {.typed = names.items[n]};
+        for (size_t i = 0; i < schema->field_count; i++)
+            mt_suggestion_consider(&suggestion, schema->fields[i].name);
+        if (suggestion.best && strcmp(suggestion.best, suggestion.typed) != 0 &&
+            strcmp(suggestion.typed, "*") != 0)
+            mt_log(MT_LOG_WARNING, "%s is no field, so it is read as a dynamic key%s",
+                   suggestion.typed, mt_suggestion_text(&suggestion, ""));
+    }
+}
+
+static mt_code run_on_mirror(mt_arguments *arguments, mt_engine *engine, mt_err *err)
+{
+    const mt_collection_info *mirror;
+    MT_TRY(mt_mirror_create(engine, (mt_ref){0}, arguments->sources.items[0],
+                            arguments->engine.roots_spec, &mirror, err));
+    warn_of_near_misses(&mirror->schema, arguments->fields);
+    mt_code rc = arguments->task(arguments, engine, mirror, err);
+    mt_free(mirror);
+    return rc;
+}
+
+mt_code mt_with_source(mt_arguments *arguments, mt_source_task *task, mt_err *err)
+{
+    MT_TRY(mt_expect_sources(arguments, 1, err));
+    arguments->task = task;
+    return mt_with_engine(arguments, run_on_mirror, err);
+}

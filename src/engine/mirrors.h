@@ -1,0 +1,17 @@
+/* Collections whose schema is their source's. */
+#pragma once
+
+#include "engine/engine.h"
+
+/* One that is refreshed but not loaded, for an audit to load what it needs of. */
+typedef struct {
+    char name[40];
+    mt_arena arena;
+    mt_handle handle;
+    mt_contents contents;
+} mt_scratch_mirror;
+
+/* Close it even after a failure. */
+mt_code mt_scratch_mirror_open(mt_engine *engine, const char *source, const char *spec,
+                               mt_scratch_mirror *out, mt_err *err);
+void mt_scratch_mirror_close(mt_engine *engine, mt_scratch_mirror *mirror);
