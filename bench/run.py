@@ -14,6 +14,7 @@ BENCHMARKS = {
     "text": "text_search",
     "filters": "filters",
     "refresh": "refresh",
+    "audits": "audits",
     "store": "object_store",
 }
 

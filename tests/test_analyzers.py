@@ -13,7 +13,8 @@ from support.common import records, refused
 from support.snapshots import at
 from support.texts import TEXT, bucket_of, open_texts, prose, schema_with, term_hash, words
 
-STOP_WORDS = "a an and are as at be but by for if in into is it no not of on or such that the their then there these they this to was will with".split()  # noqa: SIM905
+STOP_WORDS = """a an and are as at be but by for if in into is it no not of on or such that the
+their then there these they this to was will with""".split()  # noqa: SIM905
 TEXTS = [
     "",
     " \t\r\n",
@@ -75,7 +76,7 @@ def test_pipelines(client, params, filters):
     ],
 )
 def test_every_character(client, params, filters):
-    """Those of Unicode 3.2, which every library has. Of them, only marks have changed sides since."""
+    """Those of Unicode 3.2, which every library has. Only marks have changed sides since."""
     known = [
         chr(code)
         for code in range(0x2_0000)

@@ -8,9 +8,11 @@ import pty
 import subprocess
 
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 
 from support.common import (
+    FIELDS,
     INT_KEY,
     TAG,
     TEXT_KEY,
@@ -99,10 +101,14 @@ def test_inspect(source):
     ]
     assert totals == ["docs", "nightly", 30, 3, 27]
     assert report["created"] == "2026-09-21T14:30:00Z"
+    files = source.parents[3].rglob("107_*.parquet")
+    chunks = [pq.read_metadata(path).row_group(0).column(0) for path in files]
     assert report["fields"][2] == {
         "field": "vec",
         "id": 107,
         "type": "FloatVector",
+        "stored_bytes": sum(chunk.total_compressed_size for chunk in chunks),
+        "uncompressed_bytes": sum(chunk.total_uncompressed_size for chunk in chunks),
         "details": "dim=4",
     }
     assert [(s["partition"], s["live_rows"]) for s in report["segments"]] == [
@@ -232,3 +238,40 @@ def test_output_that_cannot_be_written_is_an_error(source):
             [MTABLE, "query", source], stdout=full, stderr=subprocess.PIPE, text=True
         )
     assert result.returncode == 2 and "standard output" in result.stderr
+
+
+def test_the_code_of_inspect_declares_defaults_and_keeps_text_as_text(
+    server, client, name, tmp_path
+):
+    sly = '"); raise SystemExit #\\\n😀'
+    defaults = {
+        "Bool": {"bool_data": True},
+        "Int16": {"int_data": -3},
+        "Float": {"float_data": 0.1},
+        "Double": {"double_data": 2},
+        "VarChar": {"string_data": sly},
+        "Timestamptz": {"timestamptz_data": "1500000"},
+    }
+    fields = [
+        Field(
+            110 + number,
+            kind,
+            kind,
+            params={"max_length": 99} if kind == "VarChar" else {},
+            extra={"default_value": default},
+        )
+        for number, (kind, default) in enumerate(defaults.items())
+    ]
+    source = bucket_with(
+        tmp_path / sly.replace("\n", ""), [1], fields=[*FIELDS, *fields], name=name
+    ).snapshot()
+    exec(output("inspect", source, "--code").replace("127.0.0.1:19530", server.address), {})
+    (row,) = client.get(name, [1])
+    assert [row[kind] for kind in defaults] == [
+        True,
+        -3,
+        np.float32(0.1),
+        2,
+        sly,
+        "1970-01-01T00:00:01.5Z",
+    ]

@@ -1,4 +1,4 @@
-"""TextEmbedding against a service on loopback: what is sent, what is checked, and what is paid for."""
+"""TextEmbedding against a service on loopback: what is sent, checked and paid for."""
 
 import email.utils
 import importlib

@@ -3,7 +3,6 @@
 import json
 import re
 import subprocess
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -11,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from support.common import INT_KEY, TAG, VECTOR, count, records, rows
+from support.common import INT_KEY, TAG, VECTOR, count, records, rows, wait_until
 from support.encodings import Field
 from support.paths import MTABLE, tool
 from support.proxy import Proxy
@@ -26,13 +25,6 @@ measures_memory = pytest.mark.skipif(
 )
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
 def reads_the_source(client, name, faults):
     faults.take_reads()
     assert client.search(name, [[7, 1, 0, -1]], limit=1)[0][0]["id"] == 7
@@ -42,6 +34,14 @@ def reads_the_source(client, name, faults):
 def peak_memory(process):
     status = Path(f"/proc/{process.pid}/status").read_text()
     return int(re.search(r"VmHWM:\s+(\d+)", status)[1]) << 10
+
+
+def watch_memory(process):
+    peak = 0
+    while process.poll() is None:
+        with suppress(TypeError):  # It has just ended.
+            peak = peak_memory(process)
+    return peak
 
 
 @measures_memory
@@ -177,11 +177,8 @@ def test_a_command_filters_long_text_within_the_budget(minio, proxy, tmp_path, d
         "--filter",
         'tag like "00000001%"',
     ]
-    peak = 0
     with subprocess.Popen(command, env=remote.env(), stdout=subprocess.PIPE) as process:
-        while process.poll() is None:
-            with suppress(TypeError):  # It has just ended.
-                peak = peak_memory(process)
+        peak = watch_memory(process)
         assert int(process.stdout.read()) == 16_000 // distinct
     assert 0 < peak < 1.25 * BUDGET
 
@@ -195,3 +192,20 @@ def test_functions_stream_their_text(serve, tmp_path):
     open_texts(client, "c", schema_with(bucket_of(tmp_path, texts, 1, group_rows=64).snapshot()))
     assert [hit["id"] for hit in client.search("c", ["w777"])[0]] == [777]
     assert peak_memory(server.process) < 1.25 * BUDGET
+
+
+@measures_memory
+def test_audits_stream_within_the_budget(tmp_path):
+    random, field = np.random.default_rng(2), Field(107, "vec", "FloatVector", params={"dim": DIM})
+    bucket, vectors = Bucket(tmp_path, [INT_KEY, field]), random.random((60_000, DIM), np.float32)
+    old, new = (
+        bucket.snapshot(
+            [bucket.add_segment({"id": keys, "vec": vectors[keys]}, compression="none")]
+        )
+        for keys in (np.arange(60_000), np.arange(60_000)[::-1])
+    )
+    assert vectors.nbytes > 3 * BUDGET
+    for command in (["verify", old], ["diff", old, new], ["export", new, tmp_path / "out.parquet"]):
+        with subprocess.Popen([MTABLE, *command, "--memory", str(BUDGET)]) as process:
+            peak = watch_memory(process)
+        assert process.returncode == 0 and 0 < peak < 1.25 * BUDGET

@@ -1,10 +1,12 @@
 """Files from Milvus servers and from Milvus's storage library, against their known contents."""
 
 import json
+import re
 import struct
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 
 from support.common import count, decoded, output, records
@@ -94,10 +96,54 @@ def test_commands_give_the_documented_rows(sample, live):
     )
 
 
-def test_a_mirror_shows_dynamic_keys():
-    with Server(MTABLE, snapshot("all-types")) as server:
-        (row,) = server.client().query("all_types", 'id == 51 and color == "red"')
-    assert (row["color"], row["i8"]) == ("red", -13)
+@pytest.mark.parametrize(("sample", "live"), WITH_ROWS)
+def test_a_mirror_gives_the_documented_rows(sample, live):
+    source = snapshot(sample)
+    schema, fields = schema_of(source), fields_of(source)
+    structs = [Field(0, s["name"], "Struct") for s in schema.get("struct_array_fields", [])]
+    expected = documented(sample)
+    with Server(MTABLE, source) as server:
+        client = server.client()
+        found = client.query(schema["name"], "", limit=1000)
+        described = {f["name"]: f for f in client.describe_collection(schema["name"])["fields"]}
+        found = [found[i] for i in range(live)]
+    for row in found:
+        row["$meta"] = {key: row[key] for key in row if key not in described}
+    for row in expected:
+        row.setdefault("$meta", {})
+    fields += [*structs, Field(0, "$meta", "JSON")]
+    assert comparable(found, fields, as_documented) == comparable(expected, fields)
+    for of in structs:
+        assert comparable(records("query", source), [of]) == comparable(expected, [of])
+        members = [member["name"] for member in described[of.name]["struct_fields"]]
+        assert members == list(expected[0][of.name][0])
+
+
+@pytest.mark.parametrize("sample", [sample for sample, _ in WITH_ROWS])
+def test_an_export_is_the_documented_rows_in_order(sample, tmp_path):
+    def plain(value):
+        if isinstance(value, datetime):
+            return (value - datetime(1970, 1, 1, tzinfo=UTC)) // timedelta(microseconds=1)
+        return value.hex()
+
+    output("export", snapshot(sample), tmp_path / "out.parquet")
+    found = json.loads(
+        json.dumps(pq.read_table(tmp_path / "out.parquet").to_pylist(), default=plain)
+    )
+    for row in found:
+        row |= {key: row[key] and json.loads(row[key]) for key in row.keys() & {"doc", "$meta"}}
+        if "vec_sparse" in row:
+            row["vec_sparse"] = [list(entry.values()) for entry in row["vec_sparse"]]
+    assert found == documented(sample)
+
+
+@pytest.mark.parametrize("sample", ["many-rows", "words", *(sample for sample, _ in WITH_ROWS)])
+def test_the_samples_are_sound_and_can_be_declared_as_inspect_says(server, client, name, sample):
+    source = snapshot(sample)
+    assert output("verify", source) == ""
+    code = output("inspect", source, "--code").replace("127.0.0.1:19530", server.address)
+    exec(re.sub("^name = .*", f"name = {name!r}", code, flags=re.MULTILINE), {})
+    assert count(client, name) == int(output("count", source))
 
 
 def test_many_rows(client, name, virtual):

@@ -114,11 +114,11 @@ static mt_code print_table(const mt_grid *grid, mt_err *err)
         widths[i % grid->columns] = MT_MAX(widths[i % grid->columns], display_width(cell));
     cell = (const char *)grid->text.data;
     mt_ticker_stop();
-    size_t bold = !grid->headless && mt_is_colourful(STDOUT_FILENO) ? grid->columns : 0;
+
     int padding = 0; /* Held back, so that no line ends in spaces. */
     for (size_t i = 0; i < grid->cells; i++, cell += strlen(cell) + 1) {
         if (*cell)
-            printf(i < bold ? "%*s\033[1m%s\033[m" : "%*s%s", padding, "", cell);
+            printf("%*s%s", padding, "", cell);
         padding = (*cell ? 0 : padding) + widths[i % grid->columns] - display_width(cell) + GAP;
         if ((i + 1) % grid->columns == 0) {
             putchar('\n');

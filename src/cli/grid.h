@@ -8,7 +8,7 @@
 typedef struct {
     bool csv;
     bool keeps_lines; /* CSV then stays in `text`, and is not printed. */
-    bool headless;
+
     size_t columns; /* Known once the header has ended. */
     size_t cells;
     mt_buffer text; /* A table's cells so far, each ending with a NUL; or CSV's present row. */

@@ -80,7 +80,7 @@ mt_code mt_command_manual(mt_arguments *arguments, mt_err *err)
          ".SH ENVIRONMENT\n.TP\n.B MTABLE_CACHE_DIR\nThe folder of the disk cache.\n.TP\n.B "
          "MTABLE_EMBEDDING_KEY\nThe key for a source's embedding function.\n"
          ".TP\n.B AWS_*\nCredentials, profile, region and endpoint, as for AWS's own "
-         "tools.\n.TP\n.B NO_COLOR\nTurns bold and colour off.");
+         "tools.\n.TP\n.B NO_COLOR\nTurns colour off.");
     return MT_OK;
 }
 

@@ -75,8 +75,7 @@ int main(int argc, char **argv)
         raise(SIGPIPE);
     }
     if (rc || (rc = mt_check_output(&err)))
-        fprintf(
-            stderr, "%s %s\n",
-            mt_is_colourful(STDERR_FILENO) ? "\033[1;31mmtable:\033[m" : "mtable:", err.message);
+        fprintf(stderr, "%s %s\n",
+                mt_is_colourful() ? "\033[1;31mmtable:\033[m" : "mtable:", err.message);
     return rc ? EXIT_ERROR : found ? EXIT_FINDING : 0;
 }

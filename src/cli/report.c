@@ -23,7 +23,7 @@ mt_report *mt_report_fact(mt_report *r, const char *name)
 {
     r->fact = name;
     r->shown = r->format == MT_FORMAT_TABLE;
-    r->grid.headless = true;
+
     if (r->shown)
         mt_grid_add_text(&r->grid, name);
     return r;

@@ -13,7 +13,7 @@
 #include "base/text.h"
 
 enum { TICKS_IN_A_SECOND = 4, NANOSECONDS = 1000000000 };
-static const char ERASE_LINE[] = "\r\033[K";
+static const char ERASE_LINE[] = "\r                                        \r";
 
 static struct {
     const char *command;
@@ -26,15 +26,15 @@ static struct {
 
 static const char *_Atomic unfinished_file;
 
-static bool is_capable(int descriptor)
+static bool is_capable(void)
 {
     const char *kind = getenv("TERM");
-    return isatty(descriptor) && !(kind && strcmp(kind, "dumb") == 0);
+    return isatty(STDERR_FILENO) && !(kind && strcmp(kind, "dumb") == 0);
 }
 
-bool mt_is_colourful(int descriptor)
+bool mt_is_colourful(void)
 {
-    return is_capable(descriptor) && mt_is_blank(getenv("NO_COLOR"));
+    return is_capable() && mt_is_blank(getenv("NO_COLOR"));
 }
 
 static void erase(void)
@@ -74,7 +74,7 @@ void mt_ticker_start(const char *command, mt_engine *engine)
 {
     ticker.command = command;
     ticker.engine = engine;
-    ticker.running = is_capable(STDERR_FILENO) && sem_init(&ticker.stop, 0, 0) == 0 &&
+    ticker.running = is_capable() && sem_init(&ticker.stop, 0, 0) == 0 &&
                      pthread_create(&ticker.thread, NULL, tick, NULL) == 0;
 }
 

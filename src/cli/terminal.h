@@ -13,8 +13,7 @@ void mt_ticker_stop(void);
 /* A line on standard error, after all that went to standard output. */
 void mt_say(const char *format, ...) MT_PRINTF(1);
 
-/* Whether to use bold and colour there. */
-bool mt_is_colourful(int descriptor);
+bool mt_is_colourful(void);
 
 void mt_catch_interrupts(void);
 

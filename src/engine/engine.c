@@ -154,9 +154,13 @@ static mt_code allow_root(mt_access *access, const char *source, const char *spe
     const char *root;
     MT_TRY(mt_origin_open((mt_origin){source, spec ? spec : MT_MIRROR_SPEC, MT_FROM_OPERATOR},
                           access, NULL, arena, &request, err));
-    mt_code rc = request.format->root(request.store, request.address, arena, &root, err);
+    mt_code rc = MT_OK;
+    /* What lies in a folder may show that its root is further up, but it must be allowed first. */
+    for (int look = 0; !rc && look < 2; look++)
+        if (!(rc = request.format->root(request.store, request.address, arena, &root, err)))
+            rc = mt_access_allow(access, root, mt_starts_with(root, "https:"), err);
     mt_store_close(request.store);
-    return rc ? rc : mt_access_allow(access, root, mt_starts_with(root, "https:"), err);
+    return rc;
 }
 
 static mt_code open_access(const mt_options *options, mt_arena *arena, mt_access **out, mt_err *err)

@@ -94,6 +94,7 @@ def manifest_schema(revision: int) -> dict[str, Any]:
         column_name="string",
         index_name="string" if revision >= 6 else None,
         index_type="string",
+        index_file_keys=array("string") if revision >= 6 else None,
         path="string",
         properties=STRING_MAP,
     )

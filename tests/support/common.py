@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import time
 from contextlib import contextmanager
 
 import pytest
@@ -105,3 +106,10 @@ def decoded(kind, path, argument="", lines=()):
     return json.loads(
         subprocess.run(command, input=text, stdout=subprocess.PIPE, text=True, check=True).stdout
     )
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)

@@ -68,6 +68,8 @@ class Bucket:
         self.format_version, self.manifest_revision = format_version, manifest_revision
         self.properties: dict[str, Any] = {}
         self.functions: list[dict[str, Any]] = []
+        self.partitions = {"_default": PARTITION_ID}
+        self.more_schema: dict[str, Any] = {}
         self.segments: list[Segment] = []
         self.ids = itertools.count(COLLECTION_ID + 1001, 2)
         self.key = next(f for f in fields if f.primary)
@@ -243,8 +245,19 @@ class Bucket:
 
         return {
             "name": self.name,
-            "fields": [describe(f) for f in [*self.fields, ROW_ID, TIMESTAMP]],
+            "fields": [describe(f) for f in [*self.fields, ROW_ID, TIMESTAMP] if "[" not in f.name],
+            "struct_array_fields": [
+                {
+                    "fieldID": str(900 + i),
+                    "name": parent,
+                    "fields": [describe(f) for f in self.fields if f.name.startswith(f"{parent}[")],
+                }
+                for i, parent in enumerate(
+                    sorted({f.name.split("[")[0] for f in self.fields if "[" in f.name})
+                )
+            ],
             **({"functions": self.functions} if self.functions else {}),
+            **self.more_schema,
         }
 
     def snapshot(
@@ -265,7 +278,7 @@ class Bucket:
             "collection": {
                 "schema": self._schema(),
                 "properties": pairs(self.properties),
-                "partitions": {"_default": str(PARTITION_ID)},
+                "partitions": {name: str(number) for name, number in self.partitions.items()},
             },
             "manifest_list": keys,
             "storagev2_manifest_list": [
