@@ -171,16 +171,16 @@ static bool rereads(const mt_pairing *p, size_t group_rows, size_t batch_rows, s
     for (size_t s = 0; s < p->old->segment_count; s++)
         memset(last_batch[s], 0,
                (p->old->segments[s]->rows / group_rows + 1) * sizeof **last_batch);
-    size_t reads = 0, groups = 0, taken = 0;
+    size_t reads = 0, groups = 0, taken = 0, batch = 0;
     position at = {0};
     for (const mt_partner *partner; (partner = seek(p, &at)); at.row++) {
-        size_t *last = &last_batch[partner->segment - 1][partner->row / group_rows],
-               batch = taken++ / batch_rows + 1;
+        size_t *last = &last_batch[partner->segment - 1][partner->row / group_rows];
+        batch += taken++ % batch_rows == 0;
         groups += *last == 0;
         reads += *last != batch;
         *last = batch;
     }
-    return reads > groups + groups / 2 + taken / batch_rows;
+    return reads > groups + groups / 2 + batch;
 }
 
 static mt_code plan_batches(comparer *c, size_t row_size, size_t room, mt_arena *scratch,
@@ -196,6 +196,7 @@ static mt_code plan_batches(comparer *c, size_t row_size, size_t room, mt_arena 
     c->batch_rows = MT_MIN(mt_site_task_size(p->new->site) / (row_size + BOOKKEEPING) + 1, most);
     while (c->batch_rows < most && rereads(p, group_rows, c->batch_rows, last_batch))
         c->batch_rows = MT_MIN(4 * c->batch_rows, most);
+
     if (!(c->starts = MT_NEW(scratch, position, p->count / c->batch_rows + 1)))
         return mt_out_of_memory(err);
     position at = {0};

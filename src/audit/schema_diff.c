@@ -31,7 +31,7 @@ static mt_code check_wanted(const mt_schema *schema, const char *name, const cha
     for (size_t i = 0; i < schema->field_count; i++)
         if (is_named((mt_names){&name, 1}, &schema->fields[i]))
             return MT_OK;
-    mt_schema_lacks(schema, name, err);
+    mt_schema_set_lack(schema, name, err);
     return mt_wrap(err, "the %s snapshot", side);
 }
 

@@ -38,7 +38,7 @@ static inline size_t pass(const mt_analyzer *analyzer, mt_bytes text, size_t at,
         uint8_t byte = text.data[at];
         int32_t character;
         size = byte < 0x80 || analyzer->by_white_space ? 1 : read_character(text, at, &character);
-        bool in_token = analyzer->by_white_space ? !memchr(" \t\n\f\r", byte, 5)
+        bool in_token = analyzer->by_white_space ? !byte || !strchr(" \t\n\f\r", byte)
                         : size == 1              ? is_ascii_alphanumeric(byte)
                                                  : mt_is_alphanumeric(character);
         if (in_token != inside)

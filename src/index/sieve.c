@@ -19,13 +19,13 @@ typedef struct {
     mt_sieve_room *room;
     const mt_sieve_sink *sink;
     size_t size;
+    const uint8_t *ahead, *ahead_end; /* The rows that come next, if they lie close together. */
 
     /* Rows are gathered, so that hidden ones cost nothing. */
     size_t gathered, numbers[MT_PANEL_ROWS];
     const int8_t *codes[MT_PANEL_ROWS];
-    mt_panel_terms terms;
 
-    const uint8_t *ahead, *ahead_end; /* The rows that come next, if they lie close together. */
+    mt_panel_terms terms;
 } sieve;
 
 /* Keeps memory busy while the processor works on what it has. */

@@ -41,15 +41,15 @@ const mt_field *mt_schema_dynamic_field(const mt_schema *schema)
     return NULL;
 }
 
-mt_code mt_schema_lacks(const mt_schema *schema, const char *name, mt_err *err)
+void mt_schema_set_lack(const mt_schema *schema, const char *name, mt_err *err)
 {
     mt_suggestion suggestion = {.typed = name};
     for (size_t i = 0; i < schema->field_count; i++)
         mt_suggestion_consider(&suggestion, schema->fields[i].name);
     for (size_t i = 0; i < schema->struct_count; i++)
         mt_suggestion_consider(&suggestion, schema->structs[i].name);
-    return mt_fail(err, MT_EPARAM, "field %.255s not exist%s", name,
-                   mt_suggestion_text(&suggestion, ""));
+    mt_err_set(err, MT_EPARAM, "field %.255s not exist%s", name,
+               mt_suggestion_text(&suggestion, ""));
 }
 
 mt_field *mt_schema_stored_fields(const mt_schema *schema, mt_arena *arena, size_t *count)

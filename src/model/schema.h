@@ -26,7 +26,9 @@ const mt_field *mt_schema_key(const mt_schema *schema);
 const mt_field *mt_schema_dynamic_field(const mt_schema *schema);
 
 /* Fails with "field x not exist", and the name that may have been meant. */
-mt_code mt_schema_lacks(const mt_schema *schema, const char *name, mt_err *err);
+void mt_schema_set_lack(const mt_schema *schema, const char *name, mt_err *err);
+#define mt_schema_lacks(schema, name, err) \
+    (mt_schema_set_lack(schema, name, err), mt_failure_code(err))
 
 /* Its fields, then the members of its structs, with room for one more. NULL when memory runs out.
  */

@@ -55,7 +55,9 @@ mt_code mt_functions_declare(const mt_site *site, const mt_schema *declared, mt_
     if (declared->function_count > MOST_FUNCTIONS)
         return mt_fail(err, MT_ETOOLARGE, "a schema has at most %d functions", MOST_FUNCTIONS);
     mt_function *functions = MT_NEW(arena, mt_function, declared->function_count);
-    for (size_t i = 0; functions && i < declared->function_count; i++) {
+    if (!functions)
+        return mt_out_of_memory(err);
+    for (size_t i = 0; i < declared->function_count; i++) {
         if (declared->functions[i].params.count > MT_MAX_PAIRS)
             return mt_fail(err, MT_ETOOLARGE, "a function has more than %d parameters",
                            MT_MAX_PAIRS);

@@ -174,10 +174,9 @@ static mt_code fill(maker *m, mt_sketch_wish wish, size_t size, mt_pinned *out, 
     }
     out->sketch = (mt_sketch){out->blob.data, mt_code_size(m->field->dim)};
     rows.known &= !(segment->site->vectors_in_memory && wish == MT_SKETCH_WITH_VECTORS);
-    if (rows.known &&
-
-        !(out->originals = mt_row_file_open(cache, rows.digest, segment->rows, width)) &&
-        wish >= MT_SKETCH_TO_SERVE)
+    if (rows.known)
+        out->originals = mt_row_file_open(cache, rows.digest, segment->rows, width);
+    if (rows.known && !out->originals && wish >= MT_SKETCH_TO_SERVE)
         m->draft = mt_row_file_create(cache, rows.digest, segment->rows, width);
     mt_code rc = read_vectors(m, !out->originals && wish == MT_SKETCH_WITH_VECTORS, err);
     leave_to_cache(m, sketch, !rc, out);
