@@ -361,3 +361,53 @@ def test_buckets(remote, small, tmp_path):
         records("inspect", remote.source, **options)[0]["fields"]
         == records("inspect", small[1])[0]["fields"]
     )
+
+
+def test_a_rewritten_row_that_a_shared_copy_outdates(tmp_path):
+    bucket = Bucket(tmp_path, FIELDS)
+    shared = bucket.add_segment(rows([1]), at(9))
+    old, new = (bucket.snapshot([shared, bucket.add_segment(rows([1, 2], tag))]) for tag in "ab")
+    assert diff(old, new) == [{"change": "changed", "id": 2, "fields": ["tag"]}]
+
+
+def test_json_that_a_parser_would_round(tmp_path):
+    bucket = Bucket(tmp_path, [INT_KEY, Field(101, "doc", "JSON")])
+    old, new = (
+        bucket.snapshot(
+            [
+                bucket.add_segment(
+                    {"id": [0, 1, 2], "doc": [2**64 + n, [-(2**63) - 1 - n], {f"a\0{n}": 1}]}
+                )
+            ]
+        )
+        for n in (0, 1)
+    )
+    assert [change["id"] for change in diff(old, new)] == [0, 1, 2]
+
+
+def test_settings_that_change_answers(tmp_path):
+    bucket = bucket_with(tmp_path, [1])
+    old = bucket.snapshot(
+        indexes=[{"fieldID": "107", "index_params": pairs({"metric_type": "L2"})}]
+    )
+    bucket.properties["collection.ttl.seconds"] = 10**9
+    new = bucket.snapshot(
+        indexes=[{"fieldID": "107", "index_params": pairs({"metric_type": "IP"})}]
+    )
+    assert [change["detail"].split(" is ")[0] for change in diff(old, new)] == [
+        "its metric",
+        "collection.ttl.seconds",
+    ]
+    (tmp_path / "q.json").write_text("[1, 2, 3, 4]")
+    gate = run(
+        "eval",
+        old,
+        new,
+        "--vectors",
+        tmp_path / "q.json",
+        "--filter",
+        "id < 0",
+        "--min-overlap",
+        0.5,
+    )
+    assert gate.returncode == 1 and "nothing was compared" in gate.stderr

@@ -339,3 +339,38 @@ def test_a_real_model_gives_the_samples_vectors(serve, tmp_path, monkeypatch, pr
         assert np.allclose(made, [page["embedding"] for page in pages], atol=1e-4)
         best, _ = nearest(client, "How do I send something back?")
         assert pages[best]["topic"] == "returns"
+
+
+def test_hidden_rows_are_not_sent_until_they_come_back(start, service, tmp_path, virtual):
+    bucket, client = bucket_of(tmp_path, TEXTS[:9]), start().client()
+    whole = bucket.snapshot()
+    bucket.add_deletes(bucket.segments[0], [(1, at(1))])
+    bucket.add_l0([(2, at(1))])
+    open_texts(
+        client,
+        "c",
+        schema_with(
+            bucket.snapshot(),
+            schema(whole, service).functions[0],
+            "FLOAT_VECTOR",
+            DIM,
+            virtual=virtual,
+        ),
+    )
+    assert sorted(service.answered) == TEXTS[:1] + TEXTS[3:9]
+    bucket.add_l0([(0, at(1)), (5, at(1))])
+    assert changes(client, refresh(client, "c", bucket.snapshot())) == (0, 3, 0, 0)
+    assert len(service.answered) == 7
+    assert changes(client, refresh(client, "c", whole)) == (0, 2, 1, 1)
+    assert sorted(service.answered[7:]) == TEXTS[:3]
+    hits = client.search("c", TEXTS[:9], limit=1, output_fields=["text"])
+    assert [found[0]["entity"]["text"] for found in hits] == TEXTS[:9]
+
+
+def test_an_error_in_a_reply_of_200_is_the_reason(start, service, tmp_path):
+    service.fault, client = (
+        lambda _: (200, {}, {"error": {"message": "over quota"}}),
+        start().client(),
+    )
+    client.create_collection("c", schema=schema(bucket_of(tmp_path, TEXTS[:3]).snapshot(), service))
+    assert "over quota" in try_refresh(client, "c").reason

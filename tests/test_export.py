@@ -8,6 +8,7 @@ import resource
 import signal
 import subprocess
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import duckdb
 import numpy as np
@@ -219,13 +220,13 @@ def test_ctrl_c_leaves_the_old_file(remote, old_export):
 def test_mistakes(small, tmp_path):
     bucket, source = small
     for out, message in {
-        bucket.segments[0].data_files[0]: "snapshot's own files",
         tmp_path / "rows.txt": "must end in",
         tmp_path / "nowhere/rows.csv": "No such file",
         "s3://bucket/rows.csv": "local file",
     }.items():
         assert message in error_of("export", source, out)
-    assert "snapshot's own files" in error_of("export", source, source, "--format", "jsonl")
+    for path in filter(Path.is_file, bucket.folder.rglob("*")):
+        assert "snapshot's own files" in error_of("export", source, path, "--format", "csv")
     assert run("verify", source).returncode == 0
 
 

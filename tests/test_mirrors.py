@@ -150,6 +150,7 @@ def test_dynamic_keys(tmp_path):
         {"id": 2, "more": None},
     ]
     assert "did you mean tag?" in run("query", source, "--fields", "tga").stderr
+    assert "did you mean tag?" in run("count", source, "--filter", 'tags == "vecs"').stderr
 
 
 def points(lists):
@@ -192,6 +193,8 @@ def test_struct_arrays(tmp_path, memory):
             assert hit["entity"]["parts"] == (
                 parts[hit["id"]] and [{"label": part["label"]} for part in parts[hit["id"]]]
             )
+        with refused(1100, "struct array parts"):
+            client.search("docs", [[1, 2]], anns_field="parts[point]")
         with refused(1100, "struct array parts"):
             client.query("docs", "parts == 1")
 
@@ -292,3 +295,22 @@ def test_following_a_bucket(remote, minio, small):
         small[0].snapshot()
         minio.upload(small[0].folder, remote.bucket)
         wait_until(lambda: count(client, "docs") == 19)
+
+
+def test_a_field_that_cannot_be_read_is_taken_only_in_place_of_another(tmp_path):
+    def add_unreadable(bucket):
+        segment = bucket.add_segment(rows([len(bucket.segments)]))
+        segment.manifest["column_groups"][2]["format"] = "vortex"
+        bucket.commit(segment)
+        return bucket.snapshot()
+
+    whole, partial = (
+        bucket_with(tmp_path / "a", [0]),
+        Bucket(tmp_path / "b", FIELDS, name="partial"),
+    )
+    with follow(tmp_path, whole.snapshot(), add_unreadable(partial)) as server:
+        client, worse = server.client(), add_unreadable(whole)
+        add_unreadable(partial)
+        wait_until(lambda: count(client, "partial") == 2 and "docs does not take" in server.log())
+        assert "vortex" in try_refresh(client, "docs", worse).reason
+        assert count(client, "docs") == 1

@@ -151,6 +151,9 @@ def test_files_that_mtable_never_reads_must_be_there(tmp_path):
     ]
     assert list(problems(bucket.snapshot())) == [str(tmp_path / key) for key in keys]
     for key in keys:
+        bucket.put(key, b"")
+    assert len(problems(bucket.snapshot())) == 3
+    for key in keys:
         bucket.put(key, b"anything")
     assert records("verify", bucket.snapshot()) == []
 
@@ -176,3 +179,17 @@ def test_a_bucket_is_read_past_the_cache(remote, minio, small):
         "signature"
         in error_of("verify", remote.source, env=remote.env(AWS_SECRET_ACCESS_KEY="wrong")).lower()
     )
+
+
+def test_a_storage_v2_file_with_other_rows(tmp_path):
+    bucket = Bucket(tmp_path, FIELDS)
+    first, second = (bucket.add_segment(rows(keys), storage_version=2) for keys in ([1], [2, 3]))
+    first.data_files[2].write_bytes(second.data_files[2].read_bytes())
+    assert list(problems(bucket.snapshot())) == [str(first.data_files[2])]
+    assert "has 2 rows" in error_of("query", bucket.snapshot())
+
+
+def test_metadata_that_makes_no_sense(small):
+    small[1].write_text(small[1].read_text().replace('"dim"', '"dam"'))
+    assert "needs a dim" in problems(small[1])[str(small[1])]
+    assert "snapshot" in error_of("verify", small[0].folder)

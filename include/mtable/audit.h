@@ -77,6 +77,7 @@ typedef struct {
 typedef struct {
     const mt_query_shift *queries; /* Between exact searches. */
     size_t count;
+    size_t empty;                  /* How many have no hit on either side. */
     double overlap;                /* Their mean. */
     double old_recall, new_recall; /* Of searches with default parameters, against exact ones. */
 } mt_evaluation;

@@ -45,8 +45,19 @@ static const mt_partner *seek(const mt_pairing *p, position *at)
     return NULL;
 }
 
+/* json-c rounds long numbers, and cuts keys short at a NUL. */
+static bool parses_exactly(mt_bytes text)
+{
+    size_t digits = 0;
+    for (size_t i = 0; digits < 19 && i < text.size; i++)
+        digits = text.data[i] >= '0' && text.data[i] <= '9' ? digits + 1 : 0;
+    return digits < 19 && text.size && !memmem(text.data, text.size, "\\u0000", 6);
+}
+
 static bool same_json(mt_bytes a, mt_bytes b)
 {
+    if (!parses_exactly(a) || !parses_exactly(b))
+        return false;
     json_object *x = NULL, *y = NULL;
     mt_err ignored;
     bool same = !mt_json_parse(a, &x, &ignored) && !mt_json_parse(b, &y, &ignored) &&
@@ -197,12 +208,15 @@ static mt_code plan_batches(comparer *c, size_t row_size, size_t room, mt_arena 
     while (c->batch_rows < most && rereads(p, group_rows, c->batch_rows, last_batch))
         c->batch_rows = MT_MIN(4 * c->batch_rows, most);
 
-    if (!(c->starts = MT_NEW(scratch, position, p->count / c->batch_rows + 1)))
-        return mt_out_of_memory(err);
     position at = {0};
-    for (size_t taken = 0; seek(p, &at); at.row++)
-        if (taken++ % c->batch_rows == 0)
-            c->starts[c->batch_count++] = at;
+    for (size_t room_left = 0; seek(p, &at); at.row++, room_left--) {
+        if (room_left)
+            continue;
+        if (!(c->starts = mt_arena_grow(scratch, c->starts, c->batch_count, sizeof at)))
+            return mt_out_of_memory(err);
+        c->starts[c->batch_count++] = at;
+        room_left = c->batch_rows;
+    }
     return MT_OK;
 }
 
@@ -222,7 +236,7 @@ static mt_code compare(comparer *c, mt_arena *scratch, mt_err *err)
         (site->resident.limit - MT_MIN((size_t)site->resident.used, site->resident.limit)) / 2,
         COPIES * mt_site_task_size(site));
     MT_TRY(plan_batches(c, row_size, room, scratch, err));
-    size_t at_once = MT_MIN(room / COPIES / (c->batch_rows * (row_size + BOOKKEEPING)),
+    size_t at_once = MT_MIN(room / COPIES / (c->batch_rows * (row_size + BOOKKEEPING) + 1),
                             mt_pool_lanes(version->readers));
     return mt_pool_run(version->readers, MT_MIN(MT_MAX(at_once, 1), c->batch_count),
                        compare_batches, c, err);

@@ -57,12 +57,11 @@ static mt_code join(differ *d, key_visitor *visit, mt_err *err)
     return rc;
 }
 
-/* Gives whether any segment is left out. */
-static bool find_twins(differ *d)
+static void find_twins(differ *d)
 {
     side *old = &d->sides[OLD], *new = &d->sides[NEW];
     mt_intern fragments = {0};
-    bool any = false, distinct = d->fields.alike;
+    bool distinct = d->fields.alike;
     for (size_t i = 0; distinct && i < old->given.contents.segment_count; i++)
         distinct =
             mt_intern_add(&fragments, mt_text(old->given.contents.segments[i].fragment)) == i;
@@ -73,11 +72,10 @@ static bool find_twins(differ *d)
             continue;
         new->twins[i] = twin + 1;
         old->twins[twin] = i + 1;
-        any |= new->left_out[i] = old->left_out[twin] =
+        new->left_out[i] = old->left_out[twin] =
             strcmp(segment->visibility, old->given.contents.segments[twin].visibility) == 0;
     }
     mt_intern_free(&fragments);
-    return any;
 }
 
 static mt_code load(differ *d, mt_err *err)
@@ -172,6 +170,41 @@ static mt_code report_key(differ *d, const mt_hit *old, const mt_hit *new, mt_er
                : d->request->visit(d->request->context, &change, err);
 }
 
+/* A column may have been rewritten under the same timestamps. */
+static mt_code list_rewritten(differ *d, const mt_hit *old, const mt_hit *new, mt_err *err)
+{
+    bool changed = false;
+    for (size_t f = 0; old && new && old->time == new->time && d->pairing.partners[new->segment] &&
+                       f < d->fields.count;
+         f++)
+        changed |= mt_bits_get(d->differences[f].changed[new->segment], new->row);
+    if (changed)
+        mt_buffer_add(&d->unsettled, &new->key, sizeof(mt_key));
+    return mt_buffer_check(&d->unsettled, err);
+}
+
+static size_t count_left_out(const side *s)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < s->given.contents.segment_count; i++)
+        count += s->left_out[i];
+    return count;
+}
+
+/* Loads the segments that may hold a key that the visitor lists. */
+static mt_code recall(differ *d, key_visitor *list, bool *any, mt_err *err)
+{
+    const side *new = &d->sides[NEW];
+    size_t before = count_left_out(new);
+    d->unsettled.size = 0;
+    if (before)
+        MT_TRY(join(d, list, err));
+    MT_TRY(mt_pool_run(new->version->readers,
+                       d->unsettled.size ? new->given.contents.segment_count : 0,
+                       recall_if_it_may_hold, d, err));
+    return (*any = count_left_out(new) < before) ? load(d, err) : MT_OK;
+}
+
 static mt_code load_what_differs(differ *d, mt_err *err)
 {
     for (side *s = d->sides; s < d->sides + MT_COUNT(d->sides); s++) {
@@ -180,24 +213,13 @@ static mt_code load_what_differs(differ *d, mt_err *err)
                     .places = MT_NEW(&d->arena, size_t, count)};
     }
     MT_TRY(mt_arena_check(&d->arena, err));
-    bool any_left_out = find_twins(d);
+    find_twins(d);
     MT_TRY(load(d, err));
-    if (any_left_out)
-        MT_TRY(join(d, list_unsettled, err));
-    if (!d->unsettled.size)
-        return MT_OK;
-    MT_TRY(mt_pool_run(d->sides[NEW].version->readers, d->sides[NEW].given.contents.segment_count,
-                       recall_if_it_may_hold, d, err));
-    mt_buffer_free(&d->unsettled);
-    return load(d, err);
+    return recall(d, list_unsettled, &(bool){false}, err);
 }
 
-static mt_code diff(differ *d, mt_err *err)
+static mt_code compare_rows(differ *d, mt_err *err)
 {
-    const mt_schema *old = &d->sides[OLD].given.record->info.schema,
-                    *new = &d->sides[NEW].given.record->info.schema;
-    MT_TRY(mt_schemas_pair(old, new, d->request->fields, &d->arena, &d->fields, err));
-    MT_TRY(load_what_differs(d, err));
     d->pairing = (mt_pairing){
         d->sides[OLD].version, d->sides[NEW].version,
         .partners = MT_NEW(&d->arena, mt_partner *, d->sides[NEW].version->segment_count)};
@@ -211,6 +233,21 @@ static mt_code diff(differ *d, mt_err *err)
     for (size_t f = 0; f < d->fields.count; f++)
         MT_TRY(mt_compare_field(&d->pairing, &d->fields.old[f], &d->fields.new[f], &d->arena,
                                 &d->differences[f], err));
+    return MT_OK;
+}
+
+static mt_code diff(differ *d, mt_err *err)
+{
+    const mt_collection_info *old = &d->sides[OLD].given.record->info,
+                             *new = &d->sides[NEW].given.record->info;
+    MT_TRY(mt_schemas_pair(&old->schema, &new->schema, d->request->fields, &d->arena, &d->fields,
+                           err));
+    MT_TRY(load_what_differs(d, err));
+    MT_TRY(compare_rows(d, err));
+    bool again;
+    MT_TRY(recall(d, list_rewritten, &again, err));
+    if (again)
+        MT_TRY(compare_rows(d, err));
     MT_TRY(mt_schemas_diff(old, new, d->request, &d->arena, err));
     return join(d, report_key, err);
 }

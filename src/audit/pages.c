@@ -186,7 +186,7 @@ static mt_code check_file(const mt_inspector *inspector, const mt_column_file *f
     MT_TRY(mt_parquet_open(inspector->store, &entry.object, entry.footer_size, &parquet, err));
     uint64_t rows = mt_parquet_group_start(parquet, mt_parquet_group_count(parquet));
     mt_resolver *resolver = NULL;
-    mt_code rc = rows < entry.end
+    mt_code rc = !mt_fragment_fits_file(&alone, &entry, rows)
                      ? mt_fail(err, MT_ECORRUPT,
                                "the file has %" PRIu64 " rows, but its manifest needs %" PRIu64,
                                rows, entry.end)

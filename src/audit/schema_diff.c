@@ -72,11 +72,11 @@ mt_code mt_schemas_pair(const mt_schema *old, const mt_schema *new, mt_names wan
 static mt_code tell(const mt_diff_request *request, const char *name, const char *detail,
                     mt_err *err)
 {
-    return detail
-               ? request->visit(
-                     request->context,
-                     &(mt_change){MT_SCHEMA_CHANGED, .fields = {&name, 1}, .detail = detail}, err)
-               : mt_out_of_memory(err);
+    return detail ? request->visit(request->context,
+                                   &(mt_change){MT_SCHEMA_CHANGED, .fields = {&name, name != NULL},
+                                                .detail = detail},
+                                   err)
+                  : mt_out_of_memory(err);
 }
 
 static bool same_names(mt_names a, mt_names b)
@@ -119,19 +119,51 @@ static mt_code diff_field(const mt_schema *old, const mt_field *was, const mt_sc
                : tell(request, now->name, "the function that makes it differs", err);
 }
 
-mt_code mt_schemas_diff(const mt_schema *old, const mt_schema *new, const mt_diff_request *request,
-                        mt_arena *arena, mt_err *err)
+/* The metrics of indexes, and the properties, that change answers. */
+static mt_code diff_settings(const mt_collection_info *old, const mt_collection_info *new,
+                             const mt_diff_request *request, mt_arena *arena, mt_err *err)
+{
+    static const char *const properties[] = {"collection.ttl.seconds", "ttl_field", "timezone"};
+    for (const mt_index_info *now = new->indexes; now < new->indexes + new->index_count; now++) {
+        for (const mt_index_info *was = old->indexes; was < old->indexes + old->index_count;
+             was++) {
+            const char *before = mt_pairs_get(was->params, "metric_type"),
+                       *after = mt_pairs_get(now->params, "metric_type");
+            if (strcmp(was->field, now->field) == 0 && before && after &&
+                strcmp(before, after) != 0)
+                MT_TRY(tell(request, now->field,
+                            mt_arena_format(
+                                arena, "its metric is %s in the old snapshot but %s in the new one",
+                                before, after),
+                            err));
+        }
+    }
+    for (size_t i = 0; i < MT_COUNT(properties); i++) {
+        const char *before = mt_pairs_get(old->properties, properties[i]),
+                   *after = mt_pairs_get(new->properties, properties[i]);
+        if (!mt_bytes_equal(mt_text(before), mt_text(after)))
+            MT_TRY(tell(request, NULL,
+                        mt_arena_format(arena, "%s is %s in the old snapshot but %s in the new one",
+                                        properties[i], before ? before : "not set",
+                                        after ? after : "not set"),
+                        err));
+    }
+    return MT_OK;
+}
+
+mt_code mt_schemas_diff(const mt_collection_info *old, const mt_collection_info *new,
+                        const mt_diff_request *request, mt_arena *arena, mt_err *err)
 {
     mt_schema before, after;
-    MT_TRY(flatten(old, arena, &before, err));
-    MT_TRY(flatten(new, arena, &after, err));
+    MT_TRY(flatten(&old->schema, arena, &before, err));
+    MT_TRY(flatten(&new->schema, arena, &after, err));
     for (const mt_field *was = before.fields; was < before.fields + before.field_count; was++) {
         const mt_field *now = mt_schema_field(&after, was->name);
-        MT_TRY(now ? diff_field(old, was, new, now, request, arena, err)
+        MT_TRY(now ? diff_field(&before, was, &after, now, request, arena, err)
                    : tell(request, was->name, "dropped", err));
     }
     for (const mt_field *now = after.fields; now < after.fields + after.field_count; now++)
         if (!mt_schema_field(&before, now->name))
             MT_TRY(tell(request, now->name, "added", err));
-    return MT_OK;
+    return diff_settings(old, new, request, arena, err);
 }

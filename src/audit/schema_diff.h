@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "mtable/audit.h"
+#include "mtable/info.h"
 
 /* Fields are matched by name. The keys are not among them. */
 typedef struct {
@@ -13,5 +14,5 @@ typedef struct {
 
 mt_code mt_schemas_pair(const mt_schema *old, const mt_schema *new, mt_names wanted,
                         mt_arena *arena, mt_field_pairs *out, mt_err *err);
-mt_code mt_schemas_diff(const mt_schema *old, const mt_schema *new, const mt_diff_request *request,
-                        mt_arena *arena, mt_err *err);
+mt_code mt_schemas_diff(const mt_collection_info *old, const mt_collection_info *new,
+                        const mt_diff_request *request, mt_arena *arena, mt_err *err);

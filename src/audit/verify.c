@@ -215,8 +215,11 @@ static mt_code verify(verifier *v, mt_source_request request, mt_arena *arena, m
     mt_inspector *inspector = &v->inspector;
     request.audit = &(mt_source_audit){note, inspector->findings, !v->only_data};
     mt_code rc = request.format->explore(&request, arena, &v->source, err);
-    if (rc)
-        return rc == MT_ECORRUPT ? note(inspector->findings, request.address, err) : rc;
+    if (rc) /* If the address names a file, it is that file that is wrong. */
+        return rc != MT_EDENIED && !mt_store_stat(request.store, request.address, arena,
+                                                  &(mt_object){0}, &(mt_err){0})
+                   ? note(inspector->findings, request.address, err)
+                   : rc;
     v->key = mt_schema_key(&v->source.schema);
     mt_field *fields = mt_schema_stored_fields(&v->source.schema, arena, &inspector->field_count);
     if (!(inspector->fields = fields))

@@ -1,9 +1,11 @@
 /* The commands, and what they share. */
 #include "cli/commands.h"
 
+#include <ctype.h>
 #include <stdio.h>
 
 #include "base/log.h"
+#include "base/pairs.h"
 #include "base/suggestion.h"
 #include "cli/terminal.h"
 
@@ -124,12 +126,35 @@ static void warn_of_near_misses(const mt_schema *schema, mt_names names)
     }
 }
 
+/* The longer words outside its strings, but for calls and keywords. */
+static mt_names names_in_filter(const char *text, mt_arena *arena)
+{
+    mt_names names = {0};
+    for (char quote = 0; text && *text; text++) {
+        size_t length = 0;
+        while (!quote && (isalnum((unsigned char)text[length]) || text[length] == '_'))
+            length++;
+        if (length > 3 && isalpha((unsigned char)*text) && text[length] != '(' &&
+            mt_word_place("like true false null exists interval",
+                          (mt_bytes){(const uint8_t *)text, length}) < 0)
+            mt_names_add(&names, mt_arena_format(arena, "%.*s", (int)length, text), arena);
+        if (length)
+            text += length - 1;
+        else if (quote && *text == '\\' && text[1])
+            text++;
+        else if (*text == quote || (!quote && strchr("\"'", *text)))
+            quote = (char)(quote ^ *text);
+    }
+    return names;
+}
+
 static mt_code run_on_mirror(mt_arguments *arguments, mt_engine *engine, mt_err *err)
 {
     const mt_collection_info *mirror;
     MT_TRY(mt_mirror_create(engine, (mt_ref){0}, arguments->sources.items[0],
                             arguments->engine.roots_spec, &mirror, err));
     warn_of_near_misses(&mirror->schema, arguments->fields);
+    warn_of_near_misses(&mirror->schema, names_in_filter(arguments->filter, &arguments->arena));
     mt_code rc = arguments->task(arguments, engine, mirror, err);
     mt_free(mirror);
     return rc;

@@ -4,8 +4,10 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 
 #include "base/json.h"
+#include "base/pairs.h"
 #include "base/text.h"
 #include "mtable/mtable.h"
 
@@ -93,6 +95,17 @@ static void add_index(const mt_collection_info *collection, const mt_field *fiel
     mt_buffer_format(out, ", \"AUTOINDEX\"");
     if (mt_pairs_get(params, "metric_type"))
         quote(", metric_type=", mt_pairs_get(params, "metric_type"), out);
+    static const char *const scoring[] = {"bm25_k1", "bm25_b", "mh_element_bit_width"};
+    mt_arena scratch = {0};
+    mt_pairs inner = {0};
+    mt_pairs_from_json(mt_pairs_get(params, "params"), "params", &scratch, &inner, &(mt_err){0});
+    for (size_t i = 0; i < MT_COUNT(scoring); i++) {
+        const char *value =
+            mt_pairs_get(mt_pairs_get(params, scoring[i]) ? params : inner, scoring[i]);
+        if (value)
+            mt_buffer_format(out, ", %s=%.15g", scoring[i], strtod(value, NULL));
+    }
+    mt_arena_release(&scratch);
     mt_buffer_format(out, ")\n");
 }
 

@@ -29,6 +29,7 @@ static mt_code print_evaluation(mt_arguments *arguments, const mt_evaluation *fo
     qsort(order, moved, sizeof *order, compare_shifts);
     mt_report r = {.format = arguments->format};
     mt_report_number(mt_report_fact(&r, "queries"), found->count);
+    mt_report_number(mt_report_fact(&r, "queries_without_hits"), found->empty);
     mt_report_number(mt_report_fact(&r, "k"), limit);
     mt_report_real(mt_report_fact(&r, "overlap"), found->overlap);
     mt_report_real(mt_report_fact(&r, "old_recall"), found->old_recall);
@@ -83,6 +84,10 @@ static mt_code eval(mt_arguments *arguments, mt_engine *engine, mt_err *err)
     if (!rc && (arguments->found = (float)found->overlap < (float)arguments->min_overlap))
         mt_say("the overlap, %g, is below --min-overlap %g", found->overlap,
                arguments->min_overlap);
+    if (!rc && found->empty == found->count) {
+        mt_say("no query has a hit, so nothing was compared");
+        arguments->found = arguments->min_overlap > 0;
+    }
     mt_free(found);
     mt_free(old);
     mt_free(new);

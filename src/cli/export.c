@@ -1,5 +1,6 @@
 /* The export command. */
 #include <errno.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -91,16 +92,25 @@ static bool lies_in(const char *path, const char *place)
            strchr("/", path[strlen(resolved)]);
 }
 
+static bool lies_in_a_folder_of_milvus(const char *path)
+{
+    return fnmatch(
+               "*/"
+               "@(@(insert_log|delta_log|stats_log|bm25_stats|text_log|json_stats|json_key_index_"
+               "log|index_files|index_v1)/+([0-9])|snapshots/+([0-9])/@(metadata|manifests))/*",
+               path, FNM_EXTMATCH) == 0;
+}
+
 static mt_code spare_the_source(mt_engine *engine, const mt_collection_info *mirror,
                                 const char *path, mt_err *err)
 {
     const mt_inspection *inspection;
     MT_TRY(mt_collection_inspect(engine, (mt_ref){.name = mirror->name}, false, &inspection, err));
-    bool inside = lies_in(path, mirror->source);
+    bool inside = lies_in(path, mirror->source) || lies_in_a_folder_of_milvus(path);
     for (size_t i = 0; i < inspection->segment_count; i++)
         inside |= lies_in(path, inspection->segments[i].path);
     mt_free(inspection);
-    return inside ? mt_fail(err, MT_EPARAM, "%s is one of the snapshot's own files", path) : MT_OK;
+    return inside ? mt_fail(err, MT_EPARAM, "%s is one of a snapshot's own files", path) : MT_OK;
 }
 
 static mt_code export(mt_arguments *arguments, mt_engine *engine, const mt_collection_info *mirror,

@@ -18,6 +18,7 @@ typedef struct {
     bool served;
     uint64_t time; /* Of the snapshot that is served. */
     const char *source;
+    bool partly_read;
 } track;
 
 /* A snapshot that failed may still be arriving, so it is tried again, ever less often. */
@@ -65,20 +66,31 @@ static void warn_once(mt_follower *f, const mt_err *err)
         mt_log(MT_LOG_WARNING, "--follow: %s", err->message);
 }
 
-static mt_code check(const mt_follower *f, const track *t, const char *source, mt_err *err)
+/* Fails with damage if there is any, or else with what mtable cannot read. */
+static mt_code verify(const mt_follower *f, const char *source, const char *known, mt_err *err)
 {
     const mt_verdict *verdict;
-    MT_TRY(
-        mt_verify(f->engine,
-                  &(mt_verify_request){source, f->spec, true, {.name = t->served ? t->name : NULL}},
-                  &verdict, err));
+    MT_TRY(mt_verify(f->engine, &(mt_verify_request){source, f->spec, true, {.name = known}},
+                     &verdict, err));
     mt_code rc = MT_OK;
-    /* A field that mtable cannot read is no damage, and leaves the others usable. */
-    for (const mt_finding *found = verdict->findings;
-         !rc && found < verdict->findings + verdict->finding_count; found++)
-        if (found->code && found->code != MT_EPARAM)
-            rc = mt_fail(err, found->code, "%s: %s", found->file, found->message);
+    for (size_t i = 0; (!rc || rc == MT_EPARAM) && i < verdict->finding_count; i++)
+        if (verdict->findings[i].code)
+            rc = mt_fail(err, verdict->findings[i].code, "%s: %s", verdict->findings[i].file,
+                         verdict->findings[i].message);
     mt_free(verdict);
+    return rc;
+}
+
+/* A field that mtable cannot read leaves the others usable, but is no gain on a snapshot that it
+ * can. */
+static mt_code check(const mt_follower *f, track *t, const char *source, mt_err *err)
+{
+    mt_code rc = verify(f, source, t->served ? t->name : NULL, err);
+    if (rc == MT_EPARAM &&
+        (!t->served || t->partly_read || verify(f, t->source, NULL, &(mt_err){0}) == MT_EPARAM)) {
+        t->partly_read = true;
+        return MT_OK;
+    }
     return rc;
 }
 
@@ -104,12 +116,17 @@ static mt_code move(mt_follower *f, track *t, const mt_snapshot_info *to, mt_err
     const char *source = mt_arena_string(&f->arena, to->source);
     const mt_collection_info *mirror = NULL;
     MT_TRY(mt_arena_check(&f->arena, err));
+    t->served =
+        t->served && mt_collection_describe(f->engine, (mt_ref){.name = t->name}, &mirror, err) !=
+                         MT_ENOCOLLECTION; /* A client may have dropped it. */
+    mt_free(mirror);
+    mirror = NULL;
     MT_TRY(check(f, t, source, err));
     MT_TRY(t->served ? refresh(f, t, source, err)
                      : mt_mirror_create(f->engine, (mt_ref){.name = t->name}, source, f->spec,
                                         &mirror, err));
     mt_free(mirror);
-    *t = (track){t->database, t->collection, t->name, true, to->time, source};
+    *t = (track){t->database, t->collection, t->name, true, to->time, source, t->partly_read};
     mt_log(MT_LOG_INFO, "collection %s now serves %s", t->name, source);
     return MT_OK;
 }
@@ -201,7 +218,7 @@ static mt_code track_source(mt_follower *f, const char *source, const char *name
     MT_TRY(mt_snapshot_list_all(f->engine, source, f->spec, false, &list, err));
     track *t = add_track(f, list->items, name);
     if (t)
-        *t = (track){t->database, t->collection, t->name, true, list->items->time, source};
+        *t = (track){t->database, t->collection, t->name, true, list->items->time, source, false};
     mt_code rc = list->items->problem ? mt_fail(err, MT_EIO, "%s", list->items->problem)
                                       : mt_arena_check(&f->arena, err);
     mt_free(list);

@@ -12,6 +12,7 @@ typedef struct {
     const mt_eval_request *request;
     mt_arena *arena;
     mt_query_shift *shifts;
+    size_t empty;
     double recalls[2]; /* Sums over the queries. */
 } evaluator;
 
@@ -103,6 +104,7 @@ static mt_code judge(evaluator *e, mt_result *const results[4], size_t first, mt
         shift->overlap = old.count || new.count ? (double)(old.count - shift->lost.list.count) /
                                                       (double)MT_MAX(old.count, new.count)
                                                 : 1;
+        e->empty += !old.count && !new.count;
         e->recalls[0] += recall(old, next_ranking(results[1], q, &rows[1]));
         e->recalls[1] += recall(new, next_ranking(results[3], q, &rows[3]));
     }
@@ -152,7 +154,11 @@ static mt_code evaluate(evaluator *e, mt_evaluation *out, mt_err *err)
     double overlap = 0;
     for (size_t q = 0; q < count; q++)
         overlap += e->shifts[q].overlap;
-    *out = (mt_evaluation){e->shifts, count, overlap / (double)count, e->recalls[0] / (double)count,
+    *out = (mt_evaluation){e->shifts,
+                           count,
+                           e->empty,
+                           overlap / (double)count,
+                           e->recalls[0] / (double)count,
                            e->recalls[1] / (double)count};
     return MT_OK;
 }

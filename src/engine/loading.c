@@ -40,12 +40,12 @@ mt_code mt_loading_prepare(mt_engine *engine, mt_slot *slot, const mt_collection
 {
     mt_version *previous = current_version(engine, slot);
     mt_code rc = mt_version_load(&engine->site, record, contents, previous, progress, out, err);
-    bool replaces = previous;
-    mt_version_release(previous);
-    if (!rc && (rc = mt_version_warm(*out, replaces, progress, err))) {
+
+    if (!rc && (rc = mt_version_warm(*out, previous, progress, err))) {
         mt_version_release(*out);
         *out = NULL;
     }
+    mt_version_release(previous);
     if (!rc)
         (*out)->session = mt_timestamp(engine);
     return rc;
@@ -80,7 +80,7 @@ static void top_up(mt_engine *engine, mt_slot *slot)
     mt_progress progress = {0};
     mt_err err;
     show_progress(engine, slot, &progress);
-    if (version && mt_version_warm(version, false, &progress, &err) && err.code != MT_ECANCELLED) {
+    if (version && mt_version_warm(version, NULL, &progress, &err) && err.code != MT_ECANCELLED) {
         mt_log(MT_LOG_WARNING, "%s: %s", version->schema.name, err.message);
         engine->site.wants_memory = true;
     }

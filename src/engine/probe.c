@@ -25,6 +25,11 @@ mt_code mt_schema_vector_field(const mt_schema *schema, const char *name, const 
                            (*out)->name, field->name);
         *out = field;
     }
+    for (size_t s = 0; !*out && name && s < schema->struct_count; s++)
+        if (mt_starts_with(name, schema->structs[s].name) &&
+            strchr("[", name[strlen(schema->structs[s].name)]))
+            return mt_fail(err, MT_EPARAM, "searches of the struct array %s are not supported",
+                           schema->structs[s].name);
     if (!*out)
         return mt_is_blank(name) ? mt_fail(err, MT_EPARAM, "the collection has no vector field")
                                  : mt_schema_lacks(schema, name, err);

@@ -79,6 +79,9 @@ static mt_code ask(const job *j, const char *body, size_t count, float *out, mt_
     mt_code rc = reply.status == 200 && !reply.too_large
                      ? mt_provider_read(provider, mt_buffer_bytes(&reply.body), count, out, err)
                      : refusal(j, &reply, tries, err);
+    if (rc == MT_EIO && reply.status == 200 && reply.body.size &&
+        memmem(reply.body.data, MT_MIN(reply.body.size, (size_t)LONGEST_REASON), "\"error\"", 7))
+        rc = refusal(j, &reply, tries, err);
     mt_buffer_free(&reply.body);
     return rc ? mt_wrap(err, "%s", provider->url) : MT_OK;
 }

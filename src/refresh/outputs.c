@@ -8,6 +8,7 @@
 #include "model/column.h"
 #include "model/schema.h"
 #include "model/type.h"
+#include "refresh/unsent.h"
 #include "segment/files.h"
 #include "segment/resolver.h"
 #include "segment/runners.h"
@@ -20,6 +21,7 @@ typedef struct {
     mt_pool *pool;
     mt_manifest *outputs;
     mt_arena *lane_arenas;
+    mt_unsent unsent; /* Only for embeddings. */
 } computer;
 
 typedef struct {
@@ -29,6 +31,7 @@ typedef struct {
     const char *occasion;
     size_t *starts; /* Of each part's rows, and their end. */
     mt_column_group group;
+    mt_column hidden;
 } segment_work;
 
 static bool is_computed(const mt_schema *schema, const mt_function *function)
@@ -67,6 +70,18 @@ static mt_code write_part(const segment_work *w, const mt_column *values, mt_gro
     return rc;
 }
 
+static mt_code blank_hidden(const mt_column *hidden, size_t first, mt_column *texts, mt_err *err)
+{
+    mt_column kept = mt_column_of_width(0);
+    bool added = true;
+    for (size_t row = 0; added && row < texts->rows; row++)
+        added = hidden->data[first + row] ? mt_column_add_null(&kept)
+                                          : mt_column_add_rows(&kept, texts, row, 1);
+    mt_column_free(texts);
+    *texts = kept;
+    return added ? MT_OK : mt_out_of_memory(err);
+}
+
 static mt_code make_part(void *context, size_t part, size_t lane, mt_err *err)
 {
     (void)lane;
@@ -80,6 +95,8 @@ static mt_code make_part(void *context, size_t part, size_t lane, mt_err *err)
             ? mt_resolver_read(w->resolver, c->runner.input, w->starts[part], file->end, &texts,
                                err)
             : mt_out_of_memory(err);
+    if (!rc && w->hidden.rows)
+        rc = blank_hidden(&w->hidden, w->starts[part], &texts, err);
     if (!rc && !(rc = mt_runner_apply(&c->runner, task, &texts, &values, err)))
         rc = write_part(w, &values, file, err);
     mt_column_free(&texts);
@@ -140,12 +157,16 @@ static mt_code make_group(void *context, size_t index, size_t lane, mt_err *err)
     segment_work w = {c, .step = &c->build->plan->steps[index]};
     if (!w.step->added)
         return MT_OK;
-    mt_code rc;
-    if (!(rc = mt_resolver_open(c->build->store, NULL, w.step->fragment, &w.resolver, err)) &&
+    mt_code rc = c->unsent.embeds ? mt_unsent_record(&c->unsent, w.step, &c->lane_arenas[lane],
+                                                     &w.hidden, &c->outputs[index], err)
+                                  : MT_OK;
+    if (!rc &&
+        !(rc = mt_resolver_open(c->build->store, NULL, w.step->fragment, &w.resolver, err)) &&
         !(rc = cut_parts(&w, &c->lane_arenas[lane], err)) &&
         !(rc = mt_pool_run(c->pool, w.group.file_count, make_part, &w, err)))
         c->outputs[index].groups[c->outputs[index].group_count++] = w.group;
     mt_resolver_close(w.resolver);
+    mt_column_free(&w.hidden);
     return rc;
 }
 
@@ -160,9 +181,12 @@ static mt_code compute(const mt_build *build, const mt_function *function, mt_ma
         MT_TRY(mt_pool_open(mt_runner_waiters(&c.runner), &waiters, err));
     c.pool = waiters ? waiters : build->site->pool;
     size_t lanes = mt_pool_lanes(c.pool);
-    mt_code rc = (c.lane_arenas = MT_NEW(arena, mt_arena, lanes))
-                     ? mt_pool_run(c.pool, build->plan->step_count, make_group, &c, err)
-                     : mt_out_of_memory(err);
+    mt_code rc = (c.lane_arenas = MT_NEW(arena, mt_arena, lanes)) ? MT_OK : mt_out_of_memory(err);
+    if (!rc && function->type == MT_FUNCTION_TEXT_EMBEDDING)
+        rc = mt_unsent_open(build, &c.unsent, err);
+    if (!rc)
+        rc = mt_pool_run(c.pool, build->plan->step_count, make_group, &c, err);
+    mt_unsent_close(&c.unsent);
     for (size_t lane = 0; c.lane_arenas && lane < lanes; lane++)
         mt_arena_adopt(arena, &c.lane_arenas[lane]);
     mt_pool_close(waiters);
@@ -192,7 +216,7 @@ mt_code mt_outputs_make(const mt_build *build, mt_arena *arena, mt_manifest **ou
     for (size_t i = 0; mt_schema_has_own_outputs(schema) && i < build->plan->step_count; i++) {
         if (!build->plan->steps[i].added)
             MT_TRY(inherit(build, &build->plan->steps[i], arena, &(*out)[i], err));
-        else if (!((*out)[i].groups = MT_NEW(arena, mt_column_group, schema->function_count)))
+        else if (!((*out)[i].groups = MT_NEW(arena, mt_column_group, schema->function_count + 1)))
             return mt_out_of_memory(err);
     }
     for (size_t i = 0; build->plan->changes.added && i < schema->function_count; i++)

@@ -7,6 +7,7 @@
 #include "refresh/mapping.h"
 #include "refresh/outputs.h"
 #include "refresh/sample.h"
+#include "refresh/unsent.h"
 
 mt_code mt_refresh_describe(const mt_site *site, const mt_collection_record *collection,
                             mt_arena *arena, mt_source *out, mt_err *err)
@@ -64,6 +65,11 @@ mt_code mt_refresh_prepare(mt_refresh *refresh, mt_err *err)
                       refresh->progress,
                       .store = refresh->request.store,
                       .check_files = !refresh->load_follows && !collection->info.mirror};
+    bool revived;
+    MT_TRY(mt_unsent_forget_revived(&build, &current, &revived, err));
+    if (revived)
+        MT_TRY(mt_plan_make(refresh->catalog, &refresh->source, &current, virtual_key,
+                            &refresh->arena, plan, err));
     uint64_t computing = mt_outputs_work(&build);
     mt_progress_phase(refresh->progress,
                       !refresh->load_follows ? 100

@@ -85,7 +85,7 @@ static mt_code add_chunks(mt_resolver *resolver, const mt_parquet *file, const m
     MT_TRY(find_leaf(resolver, file, field, column, &chunk.leaf, err));
     MT_TRY(mt_values_match(field, mt_parquet_leaf_at(file, chunk.leaf), &chunk.as_stored, err));
     size_t groups = mt_parquet_group_count(file);
-    if (entry->end > mt_parquet_group_start(file, groups))
+    if (!mt_fragment_fits_file(resolver->fragment, entry, mt_parquet_group_start(file, groups)))
         return mt_fail(err, MT_ECORRUPT,
                        "the file has %" PRIu64 " rows, but its manifest needs %" PRIu64,
                        mt_parquet_group_start(file, groups), entry->end);

@@ -35,6 +35,15 @@ typedef struct {
 
 const mt_chunk *mt_chunk_with(mt_chunks chunks, size_t row);
 
+/* Without a manifest a group has the whole of each file. */
+static inline bool mt_fragment_fits_file(const mt_fragment *fragment, const mt_group_file *file,
+                                         uint64_t rows)
+{
+    return fragment->match_by_field_id && mt_path_is_absolute(file->object.address)
+               ? file->end == rows
+               : file->end <= rows;
+}
+
 /* True for a group of function outputs, which lie in the data directory. */
 static inline bool mt_group_is_own(const mt_column_group *group)
 {

@@ -27,6 +27,7 @@ void mt_version_release(mt_version *version)
     mt_key_index_release(version->key_index);
     mt_version_retain_vector_indexes(version, NULL, 0);
     mt_store_close(version->store);
+    mt_buffer_free(&version->unreadable);
     mt_arena_release(&version->arena);
     free(version);
 }
@@ -130,7 +131,23 @@ static int compare_sizes(const void *a, const void *b, void *version)
                  : MT_ORDER(mt_version_row_size(version, x), mt_version_row_size(version, y));
 }
 
-mt_code mt_version_warm(const mt_version *version, bool replaces, mt_progress *progress,
+static bool is_unreadable(const mt_version *version, int64_t id)
+{
+    for (size_t i = 0; i < version->unreadable.size / sizeof id; i++)
+        if (((const int64_t *)version->unreadable.data)[i] == id)
+            return true;
+    return false;
+}
+
+static bool can_read(const mt_version *version, const mt_field *field)
+{
+    bool has = mt_schema_field_by_id(&version->schema, field->id);
+    for (size_t s = 0; field->parent && s < version->schema.struct_count; s++)
+        has |= strcmp(version->schema.structs[s].name, field->parent) == 0;
+    return has && !is_unreadable(version, field->id);
+}
+
+mt_code mt_version_warm(mt_version *version, const mt_version *replaced, mt_progress *progress,
                         mt_err *err)
 {
     if (version->site->on_demand)
@@ -160,11 +177,15 @@ mt_code mt_version_warm(const mt_version *version, bool replaces, mt_progress *p
         rc = i < count ? mt_version_sketch(version, &fields[i], wish, progress, err)
                        : mt_version_pin(version, &fields[i - count], 1, progress, err);
 
-        if (rc && version->mirror &&
-            (replaces ? rc == MT_EPARAM : rc != MT_ECANCELLED && rc != MT_ETIMEOUT)) {
+        const mt_field *field = &fields[i < count ? i : i - count];
+        if (!rc || !version->mirror || rc == MT_ECANCELLED || rc == MT_ETIMEOUT ||
+            (replaced && can_read(replaced, field)))
+            continue;
+        if (!is_unreadable(version, field->id)) {
             mt_log(MT_LOG_WARNING, "%s: %s", version->schema.name, err->message);
-            rc = MT_OK;
+            mt_buffer_add(&version->unreadable, &field->id, sizeof field->id);
         }
+        rc = MT_OK;
     }
     mt_arena_release(&arena);
     return rc;

@@ -23,6 +23,7 @@ typedef struct {
     size_t segment_count;
     uint64_t rows;           /* Deleted ones too. */
     mt_key_index *key_index; /* Without it, the statistics of real keys prune segments. */
+    mt_buffer unreadable;    /* The IDs of a mirror's fields. Only warming uses them. */
     struct mt_bound_index *vector_indexes; /* These come and go, under the site's lock. */
 } mt_version;
 
@@ -44,9 +45,9 @@ mt_code mt_version_sketch(const mt_version *version, const mt_field *field, mt_s
                           mt_progress *progress, mt_err *err);
 
 /* Pins every field, unless the site reads on demand. A mirror's field that cannot be read is left
- * for the request that asks for it, so that the others stay usable; but a version that is damaged
- * replaces no other. */
-mt_code mt_version_warm(const mt_version *version, bool replaces, mt_progress *progress,
+ * for the request that asks for it, so that the others stay usable; unless the version that this
+ * one replaces, if any, could read it. */
+mt_code mt_version_warm(mt_version *version, const mt_version *replaced, mt_progress *progress,
                         mt_err *err);
 
 mt_version *mt_version_share(mt_version *version);

@@ -47,10 +47,13 @@ static mt_code look_for(const mt_snapshot_place *place, const char *folder, mt_n
                         mt_arena *arena, mt_err *err)
 {
     const mt_source_audit *audit = place->request->audit;
-    for (size_t i = 0; audit && audit->all_files && i < paths.count; i++)
-        if (locate(place, folder, UINT64_MAX, arena, &(mt_object){.address = paths.items[i]}, err))
+    for (size_t i = 0; audit && audit->all_files && i < paths.count; i++) {
+        mt_object object = {.address = paths.items[i]};
+        mt_code rc = locate(place, folder, UINT64_MAX, arena, &object, err);
+        if (rc || (!object.size && mt_fail(err, MT_ECORRUPT, "it is empty")))
             MT_TRY(mt_source_forgive(place->request,
                                      best_name(place, folder, paths.items[i], arena), err));
+    }
     return MT_OK;
 }
 
