@@ -37,7 +37,8 @@ pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
 pkg_check_modules(PCRE REQUIRED IMPORTED_TARGET libpcre2-8)
 find_library(STEMMER stemmer REQUIRED)
 pkg_check_modules(SERVER REQUIRED IMPORTED_TARGET libnghttp2 libevent_core libevent_pthreads
-                  libprotobuf-c)
+                  libevent_openssl libssl libprotobuf-c)
+find_library(HTTP_PARSER http_parser REQUIRED)
 
 # One library for each folder of src/, linked only to the layers that it may use.
 function(mt_layer name)
@@ -60,7 +61,7 @@ mt_layer(refresh mt_segment)
 mt_layer(query mt_segment)
 mt_layer(audit mt_query)
 mt_layer(engine mt_refresh mt_audit)
-mt_layer(server mt_engine mt_wire)
+mt_layer(server mt_engine mt_wire ${HTTP_PARSER})
 
 find_program(PROTOC_C protoc-c REQUIRED)
 add_custom_command(

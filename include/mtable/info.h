@@ -33,6 +33,7 @@ typedef struct {
     size_t partition_count;
     uint64_t stored_rows; /* Deleted ones too. */
     uint64_t created, updated;
+    int64_t refreshed_ms; /* When the last refresh was completed, in Unix time; 0 for never. */
     int consistency_level;
     bool mirror;
 } mt_collection_info;
@@ -129,5 +130,14 @@ typedef struct {
     mt_analyzed_token *items;
     size_t count;
 } mt_tokens;
+
+/* What an engine has done since it was opened, and what it holds now. */
+typedef struct {
+    uint64_t cache_hits, cache_misses;
+    uint64_t store_requests, store_faults, store_bytes;
+    uint64_t shared_searches, refresh_failures;
+    size_t memory_used, memory_limit;
+    size_t loading; /* Collections that cannot be read yet. */
+} mt_usage;
 
 #endif

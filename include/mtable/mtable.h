@@ -52,6 +52,8 @@ void mt_cancel(mt_engine *engine);
  * NULL. */
 void mt_close(mt_engine *engine);
 
+mt_usage mt_engine_usage(mt_engine *engine);
+
 /* A Milvus timestamp later than any that this engine gave before. */
 uint64_t mt_timestamp(mt_engine *engine);
 
@@ -169,6 +171,9 @@ mt_code mt_job_describe(mt_engine *engine, int64_t job_id, const mt_job_info **o
 mt_code mt_job_list_all(mt_engine *engine, mt_ref ref, const mt_job_list **out, mt_err *err);
 
 /* Reading ------------------------------------------------------------------------------------- */
+
+/* From now on, this thread's reads soon fail once the interrupt is due. {0} ends that. */
+void mt_interrupt_reads(mt_interrupt interrupt);
 
 /* Rows that stay readable, whatever happens to the collection, until they are freed. */
 typedef struct mt_result mt_result;

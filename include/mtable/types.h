@@ -46,6 +46,12 @@ typedef struct {
     char message[2048];
 } mt_err;
 
+/* Says whether to give up. Several threads may ask at once, and often. */
+typedef struct {
+    bool (*is_due)(void *context);
+    void *context;
+} mt_interrupt;
+
 /* Borrowed bytes. Text in this form may hold NUL and has no terminator. */
 typedef struct {
     const uint8_t *data;

@@ -6,19 +6,24 @@
 /* A Milvus timestamp is Unix milliseconds above this many bits of counter. */
 enum { MT_TIMESTAMP_COUNTER_BITS = 18 };
 
-static inline int64_t mt_clock_ms(clockid_t clock)
+static inline int64_t mt_clock_us(clockid_t clock)
 {
     struct timespec now;
     clock_gettime(clock, &now);
-    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
 }
 
 static inline int64_t mt_unix_ms(void)
 {
-    return mt_clock_ms(CLOCK_REALTIME);
+    return mt_clock_us(CLOCK_REALTIME) / 1000;
 }
 
 static inline int64_t mt_steady_ms(void)
 {
-    return mt_clock_ms(CLOCK_MONOTONIC);
+    return mt_clock_us(CLOCK_MONOTONIC) / 1000;
+}
+
+static inline int64_t mt_steady_us(void)
+{
+    return mt_clock_us(CLOCK_MONOTONIC);
 }

@@ -7,10 +7,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/interrupt.h"
+
 typedef struct loop {
     struct loop *older;
     mt_task *task;
     void *context;
+    mt_interrupt interrupt;
     size_t count;
     atomic_size_t next;
     size_t lanes_given, helpers;
@@ -59,6 +62,7 @@ static void *help(void *argument)
         size_t lane = l->lanes_given++;
         l->helpers++;
         pthread_mutex_unlock(&pool->lock);
+        mt_thread_interrupt = l->interrupt;
         run_tasks(pool, l, lane);
         pthread_mutex_lock(&pool->lock);
         if (--l->helpers == 0)
@@ -77,6 +81,7 @@ mt_code mt_pool_run(mt_pool *pool, size_t count, mt_task *task, void *context, m
     }
     loop l = {.task = task,
               .context = context,
+              .interrupt = mt_thread_interrupt,
               .count = count,
               .lanes_given = 1,
               .failed_index = count,

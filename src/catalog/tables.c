@@ -20,7 +20,8 @@ static const char TABLES[] =
     "  spec TEXT NOT NULL, redacted_spec TEXT NOT NULL, properties TEXT NOT NULL,"
     "  row_sizes TEXT NOT NULL, consistency_level INTEGER NOT NULL, mirror INTEGER NOT NULL,"
     "  loaded INTEGER NOT NULL, created INTEGER NOT NULL, updated INTEGER NOT NULL,"
-    "  by_operator INTEGER NOT NULL, function_keys TEXT NOT NULL, UNIQUE (database_id, name));"
+    "  by_operator INTEGER NOT NULL, function_keys TEXT NOT NULL, refreshed_ms INTEGER NOT NULL,"
+    "  UNIQUE (database_id, name));"
     "CREATE TABLE aliases (database_id INTEGER NOT NULL REFERENCES databases, name TEXT NOT NULL,"
     "  collection_id INTEGER NOT NULL REFERENCES collections ON DELETE CASCADE,"
     "  PRIMARY KEY (database_id, name));"
@@ -106,16 +107,16 @@ void mt_txn_save_collection(mt_txn *txn, const mt_collection_record *c)
     const mt_collection_info *info = &c->info;
     mt_sql_run(txn,
                "INSERT INTO collections VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, "
-               "?13, ?14, ?15, ?16, ?17)"
+               "?13, ?14, ?15, ?16, ?17, ?18)"
                " ON CONFLICT (id) DO UPDATE SET database_id = ?2, name = ?3, schema = ?4, "
                "source_schema = ?5,"
                " source = ?6, spec = ?7, redacted_spec = ?8, properties = ?9, row_sizes = ?10, "
-               "loaded = ?13, updated = ?15, by_operator = ?16",
-               "iitsstttppiiiiiip", info->id, c->database_id, info->name, &info->schema,
+               "loaded = ?13, updated = ?15, by_operator = ?16, refreshed_ms = ?18",
+               "iitsstttppiiiiiipi", info->id, c->database_id, info->name, &info->schema,
                &c->source_schema, info->source, c->spec, info->spec, &info->properties,
                &c->row_sizes, (int64_t)info->consistency_level, (int64_t)info->mirror,
                (int64_t)c->loaded, (int64_t)info->created, (int64_t)info->updated,
-               (int64_t)c->by_operator, &c->function_keys);
+               (int64_t)c->by_operator, &c->function_keys, info->refreshed_ms);
 }
 
 void mt_txn_drop_collection(mt_txn *txn, int64_t id)
@@ -259,6 +260,7 @@ static void read_collection(mt_txn *txn, sqlite3_stmt *row, mt_arena *arena,
         .info.updated = (uint64_t)sqlite3_column_int64(row, 14),
         .by_operator = sqlite3_column_int(row, 15),
         .function_keys = mt_sql_pairs(txn, row, 16, arena),
+        .info.refreshed_ms = sqlite3_column_int64(row, 17),
     };
     out->info.schema.name = out->info.name;
     read_parts(txn, arena, &out->info);

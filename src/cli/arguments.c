@@ -50,6 +50,12 @@ static mt_code as_count(const char *text, mt_arena *arena, void *target, mt_err 
     return MT_OK;
 }
 
+static mt_code as_positive(const char *text, mt_arena *arena, void *target, mt_err *err)
+{
+    MT_TRY(as_count(text, arena, target, err));
+    return *(size_t *)target ? MT_OK : mt_fail(err, MT_EPARAM, "it must be at least 1");
+}
+
 static mt_code as_threads(const char *text, mt_arena *arena, void *target, mt_err *err)
 {
     MT_TRY(as_count(text, arena, target, err));
@@ -85,9 +91,10 @@ static mt_code as_cache_size(const char *text, mt_arena *arena, void *target, mt
 
 static mt_code as_flag(const char *text, mt_arena *arena, void *target, mt_err *err)
 {
-    (void)text, (void)arena, (void)err;
-    *(bool *)target = true;
-    return MT_OK;
+    (void)arena;
+    int place = text ? mt_word_place("false true 0 1 no yes", mt_text(text)) : 1;
+    *(bool *)target = place % 2 == 1;
+    return place < 0 ? mt_fail(err, MT_EPARAM, "\"%.100s\" is not true or false", text) : MT_OK;
 }
 
 static mt_code as_milliseconds(const char *text, mt_arena *arena, void *target, mt_err *err)
@@ -150,7 +157,7 @@ static const mt_option options[] = {
     {"follow-interval", "SECONDS", "how often to look for one (default: 10)", as_milliseconds,
      AT(follow_interval_ms)},
     {"listen", "HOST:PORT", "default: 127.0.0.1:19530; other than loopback needs --token-file",
-     as_text, AT(listen)},
+     as_text, AT(server.listen)},
     {"data-dir", "DIR", "where collections are kept (default with --allow: ~/.local/share/mtable)",
      as_text, AT(engine.data_dir)},
     {"allow", "PREFIX", "let sources lie under this folder or URL; may be repeated", as_one_more,
@@ -164,6 +171,24 @@ static const mt_option options[] = {
     {"store-timeout", "SECONDS", "try a request again after this long a silence (default: 30)",
      as_milliseconds, AT(engine.store_timeout_ms)},
     {"token-file", "FILE", "clients must send the token in this file", as_text, AT(token_file)},
+    {"read-token-file", "FILE", "a token that may read, but not create, refresh or drop", as_text,
+     AT(read_token_file)},
+    {"tls-cert", "FILE", "serve over TLS, with this certificate chain in PEM", as_text,
+     AT(server.tls_cert)},
+    {"tls-key", "FILE", "that certificate's private key", as_text, AT(server.tls_key)},
+    {"max-connections", "N", "default: 1024", as_positive, AT(server.max_connections)},
+    {"max-queue", "N", "refuse a call when this many of its kind are waiting (default: 1024)",
+     as_positive, AT(server.max_queue)},
+    {"idle-timeout", "SECONDS",
+     "close a connection that has had no call for this long (default: 600)", as_milliseconds,
+     AT(server.idle_timeout_ms)},
+    {"peer-timeout", "SECONDS", "close one that stalls in a request or reply (default: 30)",
+     as_milliseconds, AT(server.peer_timeout_ms)},
+    {"drain-timeout", "SECONDS",
+     "after SIGTERM, wait this long for the calls under way (default: 25)", as_milliseconds,
+     AT(server.drain_timeout_ms)},
+    {"log-level", "NAME", "debug, info (default), warning or error", as_text, AT(log_level)},
+    {"log-format", "NAME", "text (default) or json", as_text, AT(log_format)},
     {"memory", "SIZE", "the memory for loaded data, such as 8G (default: 80% of what there is)",
      as_size, AT(engine.memory)},
     {"vectors-in-memory", "", "faster searches, for four times the memory", as_flag,
@@ -212,11 +237,43 @@ static mt_code refuse_option(const char *typed, mt_arguments *out, mt_err *err)
                    suggestion.typed, out->command->name);
 }
 
-static mt_code apply(size_t option, const char *text, mt_arguments *out, mt_err *err)
+static mt_code apply(size_t option, const char *text, bool *given, mt_arguments *out, mt_err *err)
 {
+    given[option] = true;
     if (options[option].parse(text, &out->arena, (char *)out + options[option].offset, err))
         return mt_wrap(err, "--%s", options[option].name);
     return MT_OK;
+}
+
+/* An option that may be repeated has one value on each line. */
+static mt_code apply_variable(const mt_option *option, mt_arguments *out, mt_err *err)
+{
+    char name[40];
+    snprintf(name, sizeof name, "MTABLE_%s", option->name);
+    for (char *c = name; *c; c++)
+        *c = (char)(*c == '-' ? '_' : toupper(*c));
+    const char *text = getenv(name), *breaks = option->parse == as_one_more ? "\n" : "";
+    for (size_t length; text && *(text += strspn(text, breaks)); text += length) {
+        length = strcspn(text, breaks);
+        const char *value =
+            mt_arena_text(&out->arena, mt_text_trim((mt_bytes){(const uint8_t *)text, length}));
+        MT_TRY(mt_arena_check(&out->arena, err));
+        if (*value && option->parse(value, &out->arena, (char *)out + option->offset, err))
+            return mt_wrap(err, "%s", name);
+    }
+    return MT_OK;
+}
+
+/* Only for the server: a forgotten variable must not change what a command prints. */
+static mt_code read_environment(const bool *given, mt_arguments *out, mt_err *err)
+{
+    if (strcmp(out->command->name, "serve") != 0 || out->help)
+        return MT_OK;
+    for (const mt_option *option = NULL; (option = mt_next_option(out->command, option));)
+        if (!given[option - options])
+            MT_TRY(apply_variable(option, out, err));
+    static const mt_option sources = {"source", .parse = as_one_more, AT(sources)};
+    return out->sources.count ? MT_OK : apply_variable(&sources, out, err);
 }
 
 /* What is not JSON may still be a secret that was typed wrongly, so the error does not quote it. */
@@ -259,6 +316,7 @@ mt_code mt_arguments_parse(const mt_command *command, int argc, char **argv, mt_
                            mt_err *err)
 {
     struct option known[MT_COUNT(options) + 2] = {{"help", no_argument, NULL, 'h'}};
+    bool given[MT_COUNT(options)] = {0};
     size_t count = 1;
     for (const mt_option *option = NULL; (option = mt_next_option(command, option));)
         known[count++] =
@@ -286,7 +344,7 @@ mt_code mt_arguments_parse(const mt_command *command, int argc, char **argv, mt_
         else if (found < FIRST_OPTION)
             return refuse_option(argv[optind - 1], out, err);
         else
-            MT_TRY(apply((size_t)(found - FIRST_OPTION), optarg, out, err));
+            MT_TRY(apply((size_t)(found - FIRST_OPTION), optarg, given, out, err));
     }
     while (optind < argc)
         mt_names_add(&out->sources, argv[optind++], &out->arena);
@@ -294,6 +352,7 @@ mt_code mt_arguments_parse(const mt_command *command, int argc, char **argv, mt_
         return mt_fail(err, MT_EPARAM,
                        "--format: only export writes parquet; the others have table, jsonl or csv");
     MT_TRY(mt_arena_check(&out->arena, err));
+    MT_TRY(read_environment(given, out, err));
     MT_TRY(read_spec(out, err));
     return choose_cache(out, err);
 }

@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "mtable/mtable.h"
+#include "server/server.h"
 
 #define MT_METRIC_NAMES "L2 IP COSINE HAMMING JACCARD MHJACCARD BM25"
 
@@ -35,7 +36,8 @@ struct mt_arguments {
     bool help, code;
     mt_names sources;
     mt_options engine;
-    const char *listen, *token_file, *spec, *follow;
+    mt_server_options server;
+    const char *token_file, *read_token_file, *log_level, *log_format, *spec, *follow;
     int64_t follow_interval_ms;
     const char *filter, *field, *metric, *vectors, *like, *text, *output;
     mt_names fields;

@@ -14,7 +14,8 @@ const mt_command mt_commands[] = {
      "Serve snapshots to Milvus clients",
      "[[NAME=]SOURCE ...]",
      " listen follow follow-interval data-dir lend-credentials token-file refresh-timeout "
-     "job-retention iterator-timeout vectors-in-memory ",
+     "job-retention iterator-timeout vectors-in-memory read-token-file tls-cert tls-key "
+     "max-connections max-queue idle-timeout peer-timeout drain-timeout log-level log-format ",
      {"snapshot.json", "--follow s3://backups/milvus", "--allow /backups/milvus"},
      mt_command_serve},
     {"list",

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "base/suggestion.h"
 #include "cli/commands.h"
 #include "cli/grid.h"
@@ -74,7 +75,10 @@ int main(int argc, char **argv)
         signal(SIGPIPE, SIG_DFL);
         raise(SIGPIPE);
     }
-    if (rc || (rc = mt_check_output(&err)))
+    rc = rc ? rc : mt_check_output(&err);
+    if (rc && mt_log_is_json())
+        mt_log(MT_LOG_ERROR, "%s", err.message);
+    else if (rc)
         fprintf(stderr, "%s %s\n",
                 mt_is_colourful() ? "\033[1;31mmtable:\033[m" : "mtable:", err.message);
     return rc ? EXIT_ERROR : found ? EXIT_FINDING : 0;

@@ -1,9 +1,11 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/log.h"
+#include "base/pairs.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/follow.h"
@@ -12,8 +14,11 @@
 
 enum { MAX_TOKEN_SIZE = 4096 };
 
-static mt_code read_token(const char *path, mt_arena *arena, const char **out, mt_err *err)
+static mt_code read_token(const char *option, const char *path, mt_arena *arena, const char **out,
+                          mt_err *err)
 {
+    if (!path)
+        return MT_OK;
     mt_buffer content = {0};
     mt_code rc = mt_input_read(path, MAX_TOKEN_SIZE, &content, err);
     mt_bytes token = mt_text_trim(mt_text_without_bom(mt_buffer_bytes(&content)));
@@ -24,7 +29,7 @@ static mt_code read_token(const char *path, mt_arena *arena, const char **out, m
         rc = mt_fail(err, MT_EPARAM, "%s must hold the token as one line of UTF-8 text", path);
     *out = mt_arena_text(arena, token);
     mt_buffer_free(&content);
-    return rc ? mt_wrap(err, "--token-file") : mt_arena_check(arena, err);
+    return rc ? mt_wrap(err, "%s", option) : mt_arena_check(arena, err);
 }
 
 /* A server of SOURCE arguments alone has nothing to keep, so several can run side by side. */
@@ -82,45 +87,82 @@ static mt_code open_mirror(mt_arguments *arguments, mt_engine *engine, const cha
     return rc ? rc : mt_arena_check(&arguments->arena, err);
 }
 
+static mt_code configure_log(const mt_arguments *arguments, mt_err *err)
+{
+    int level = arguments->log_level ? mt_word_place(MT_LOG_LEVELS, mt_text(arguments->log_level))
+                                     : MT_LOG_INFO;
+    int json =
+        arguments->log_format ? mt_word_place("text json", mt_text(arguments->log_format)) : 0;
+    if (level < 0)
+        return mt_fail(err, MT_EPARAM,
+                       "--log-level: \"%.100s\" is not debug, info, warning or error",
+                       arguments->log_level);
+    if (json < 0)
+        return mt_fail(err, MT_EPARAM, "--log-format: \"%.100s\" is not text or json",
+                       arguments->log_format);
+    mt_log_configure((mt_log_level)level, json);
+    return MT_OK;
+}
+
+/* The usual soft limit of 1,024 would leave connections none for files. */
+static void allow_more_descriptors(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
+typedef struct {
+    mt_arguments *arguments;
+    const char **names;
+    mt_engine *engine;
+    mt_follower *follower;
+} service;
+
+static mt_code prepare(void *context, mt_err *err)
+{
+    service *s = context;
+    mt_arguments *arguments = s->arguments;
+    const mt_options *options = &arguments->engine;
+    for (size_t i = 0; i < arguments->sources.count; i++)
+        MT_TRY(open_mirror(arguments, s->engine, &s->names[i], arguments->sources.items[i], err));
+    if (arguments->follow)
+        MT_TRY(mt_follower_start(arguments, s->engine,
+                                 (mt_names){s->names, arguments->sources.count}, &s->follower,
+                                 err));
+    if (options->allow.count + options->allow_roots_of.count == 0)
+        mt_log(MT_LOG_WARNING,
+               "no snapshot can be read: give a SOURCE, or --allow a folder or URL");
+    if (options->data_dir)
+        mt_log(MT_LOG_INFO, "collections are kept in %s", options->data_dir);
+    else
+        mt_log(MT_LOG_INFO,
+               "without --allow or --data-dir, what clients create lasts until the server stops");
+    return MT_OK;
+}
+
 mt_code mt_command_serve(mt_arguments *arguments, mt_err *err)
 {
-    const mt_options *options = &arguments->engine;
-    const char *token = NULL, **names;
-    if (arguments->token_file)
-        MT_TRY(read_token(arguments->token_file, &arguments->arena, &token, err));
+    service s = {.arguments = arguments};
+    mt_server_options *options = &arguments->server;
+    MT_TRY(configure_log(arguments, err));
+    MT_TRY(
+        read_token("--token-file", arguments->token_file, &arguments->arena, &options->token, err));
+    MT_TRY(read_token("--read-token-file", arguments->read_token_file, &arguments->arena,
+                      &options->read_token, err));
     if (arguments->follow_interval_ms && !arguments->follow)
         return mt_fail(err, MT_EPARAM, "--follow-interval needs --follow");
     arguments->engine.on_demand = false;
     MT_TRY(choose_data_dir(arguments, err));
-    MT_TRY(split_sources(arguments, &names, err));
-    mt_log_set_level(MT_LOG_INFO);
+    MT_TRY(split_sources(arguments, &s.names, err));
+    allow_more_descriptors();
 
     mt_server *server;
-    mt_engine *engine = NULL;
-    mt_code rc = mt_server_open(arguments->listen ? arguments->listen : "127.0.0.1:19530", token,
-                                &server, err);
-    if (!rc)
-        rc = mt_open(options, &engine, err);
-    for (size_t i = 0; !rc && i < arguments->sources.count; i++)
-        rc = open_mirror(arguments, engine, &names[i], arguments->sources.items[i], err);
-    mt_follower *follower = NULL;
-    if (!rc && arguments->follow)
-        rc = mt_follower_start(arguments, engine, (mt_names){names, arguments->sources.count},
-                               &follower, err);
-    if (!rc) {
-        if (options->allow.count + options->allow_roots_of.count == 0)
-            mt_log(MT_LOG_WARNING,
-                   "no snapshot can be read: give a SOURCE, or --allow a folder or URL");
-        if (options->data_dir)
-            mt_log(MT_LOG_INFO, "collections are kept in %s", options->data_dir);
-        else
-            mt_log(
-                MT_LOG_INFO,
-                "without --allow or --data-dir, what clients create lasts until the server stops");
-        rc = mt_server_run(server, engine, err);
-    }
-    mt_follower_stop(follower);
-    mt_close(engine);
+    mt_code rc = mt_server_open(options, &server, err);
+    if (!rc && !(rc = mt_open(&arguments->engine, &s.engine, err)))
+        rc = mt_server_run(server, s.engine, prepare, &s, err);
+    mt_follower_stop(s.follower);
+    mt_close(s.engine);
     mt_server_close(server);
     return rc;
 }

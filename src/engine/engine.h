@@ -52,7 +52,7 @@ struct mt_engine {
     bool closing;
     size_t load_waiters; /* Reads that wait for a load. */
     struct mt_thread *threads;
-    uint64_t last_timestamp;
+    uint64_t last_timestamp, refresh_failures;
     mt_slot *slots;
     mt_job *jobs; /* Newest first. */
     struct mt_lease *leases;

@@ -2,11 +2,17 @@
 
 #include <inttypes.h>
 
+#include "base/interrupt.h"
 #include "engine/leases.h"
 #include "engine/loading.h"
 
 /* Smaller values are Milvus's consistency markers. */
 enum { FIRST_SESSION = 3 };
+
+void mt_interrupt_reads(mt_interrupt interrupt)
+{
+    mt_thread_interrupt = interrupt;
+}
 
 static mt_code choose_partitions(mt_reading *reading, mt_names names, mt_err *err)
 {

@@ -120,6 +120,7 @@ static void run_job(mt_engine *engine, void *argument)
     log_outcome(&a.info);
 
     pthread_mutex_lock(&engine->lock);
+    engine->refresh_failures += a.info.state == MT_JOB_FAILED;
     mt_job_end(job, &a.info);
     job->running = false; /* From here on it may be freed. */
     pthread_mutex_unlock(&engine->lock);

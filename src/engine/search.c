@@ -9,6 +9,7 @@
 #include "model/column.h"
 #include "query/buckets.h"
 #include "query/ordered.h"
+#include "query/sharing.h"
 
 enum { MAX_HITS = 1 << 24, MAX_LEGS = 1024, MAX_DECIMALS = 6 };
 
@@ -141,7 +142,7 @@ static mt_code run_leg(const plan *p, const leg *l, mt_hits *out, mt_err *err)
     if (l->boosts.count)
         return mt_probe_boosted(&l->probe, &l->boosts, l->limit, out, err);
     if (!p->groups.count)
-        return mt_probe_nearest(&l->probe, l->limit, out, err);
+        return mt_probe_nearest_shared(&l->probe, l->limit, out, err);
     MT_TRY(mt_probe_groups(&l->probe, rule, out, err));
     /* RRF then counts ranks group by group, as Milvus does. */
     return p->rankers.fuses

@@ -2,6 +2,7 @@
 #include "filter/run.h"
 
 #include "base/bitset.h"
+#include "base/interrupt.h"
 
 static mt_code narrow(const mt_node *node, bool truth, mt_block *block, uint64_t *bits);
 
@@ -60,6 +61,7 @@ static void narrow_by_chance(double share, const mt_block *block, uint64_t *bits
 
 static mt_code narrow_by_suspects(const mt_node *test, bool truth, mt_block *block, uint64_t *bits)
 {
+    MT_TRY(mt_check_interrupt(block->err));
     uint64_t holds[MT_BLOCK_WORDS];
     if (!mt_suspect_by_text(test, block, bits, holds))
         return mt_narrow_by_rows(test, truth, block, bits);

@@ -1,6 +1,7 @@
 #include "query/approximate.h"
 
 #include "base/bitset.h"
+#include "base/interrupt.h"
 #include "index/ivf/search.h"
 #include "index/sieve.h"
 #include "segment/vector_index.h"
@@ -129,6 +130,7 @@ static mt_code search_task(void *context, size_t task, size_t lane, mt_err *err)
         mt_queries_slice(&s->hunt->probe->queries, first,
                          MT_MIN(s->queries_in_task, s->hunt->probe->queries.count - first));
     lane_state *state = &s->lanes[lane];
+    MT_TRY(mt_check_interrupt(err));
     state->scratch.most_placed = s->queries_in_task;
     if (!mt_ivf_place(&s->ivf, &queries, &state->scratch))
         return mt_out_of_memory(err);

@@ -2,6 +2,7 @@
  * hits' order. */
 #include "query/fetch.h"
 
+#include "base/interrupt.h"
 #include "model/column.h"
 #include "model/schema.h"
 #include "query/places.h"
@@ -59,6 +60,7 @@ static bool find_runs(fetcher *f, const mt_version *version, const mt_hit *hits,
 static mt_code take_run(void *context, size_t index, size_t lane, mt_err *err)
 {
     (void)lane;
+    MT_TRY(mt_check_interrupt(err));
     const fetcher *f = context;
     const mt_field *field = &f->fields[index / f->run_count];
     const run *r = &f->runs[index % f->run_count];

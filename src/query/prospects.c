@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 
+#include "base/interrupt.h"
 #include "index/distance.h"
 #include "model/column.h"
 #include "model/type.h"
@@ -71,6 +72,7 @@ static mt_code take(const scorer *s, const mt_segment *segment, size_t first, si
 static mt_code score_task(void *context, size_t task, size_t lane, mt_err *err)
 {
     (void)lane;
+    MT_TRY(mt_check_interrupt(err));
     const scorer *s = context;
     const mt_field *field = s->probe->queries.field;
     size_t first = s->starts[task], end = s->starts[task + 1];

@@ -1,6 +1,7 @@
 #include "query/selection.h"
 
 #include "base/bitset.h"
+#include "base/interrupt.h"
 #include "query/spans.h"
 
 /* Below these, waking another thread takes longer than the work. */
@@ -131,6 +132,7 @@ static mt_code walk_span(void *context, size_t index, size_t lane, mt_err *err)
                      state->selected,
                      &vectors,
                      state->views + w->filter_fields};
+    MT_TRY(mt_check_interrupt(err));
     select_live(&w->selection, span, &block, state->selected);
     if (!any_selected(&block))
         return MT_OK;

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/bitset.h"
+#include "base/interrupt.h"
 #include "base/memory.h"
 #include "base/vectorised.h"
 #include "index/ivf/heap.h"
@@ -111,6 +112,7 @@ static mt_code sift_task(void *context, size_t index, size_t lane, mt_err *err)
     state->task = t;
     for (size_t first = 0, step = mt_query_block(sketch.size);
          !t->given_up && first < queries->count; first += step) {
+        MT_TRY(mt_check_interrupt(err));
         mt_queries block = mt_queries_slice(queries, first, MT_MIN(step, queries->count - first));
         state->first_query = first;
         mt_heads heads = mt_heads_from(&s->heads, first);

@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "base/interrupt.h"
 #include "index/sparse_search.h"
 #include "model/sparse.h"
 #include "query/scanning.h"
@@ -80,6 +81,7 @@ static mt_code collect(const searcher *s, const mt_queries *query, size_t task, 
 static mt_code search_run(void *context, size_t task, size_t lane, mt_err *err)
 {
     (void)lane;
+    MT_TRY(mt_check_interrupt(err));
     const searcher *s = context;
     mt_queries query = mt_queries_slice(&s->probe->queries, task / s->runs, 1);
     mt_collector *found = &s->found[task], empty = *found;

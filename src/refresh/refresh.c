@@ -1,5 +1,6 @@
 #include "refresh/refresh.h"
 
+#include "base/clock.h"
 #include "model/schema.h"
 #include "refresh/build.h"
 #include "refresh/damage.h"
@@ -116,6 +117,7 @@ mt_code mt_refresh_publish(const mt_refresh *refresh, mt_txn *txn, uint64_t time
     record.info.source = next->info.source;
     record.info.spec = next->info.spec;
     record.info.updated = timestamp;
+    record.info.refreshed_ms = mt_unix_ms();
     record.spec = next->spec;
     record.by_operator = next->by_operator;
     record.source_schema = next->source_schema;

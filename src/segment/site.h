@@ -34,6 +34,8 @@ typedef struct {
     struct mt_pin *newest_pin;
     struct mt_backlog *backlog;
     struct mt_hold *holds;
+    struct mt_rider *riders; /* The searches that share scans, oldest first. */
+    atomic_uint_least64_t shared_searches;
 } mt_site;
 
 mt_site mt_site_with_memory(size_t memory);

@@ -3,11 +3,13 @@
 
 #include "base/arena.h"
 #include "mtable/mtable.h"
+#include "server/route.h"
 #include "wire.pb-c.h"
 
 typedef struct {
     mt_engine *engine;
     const char *database; /* From the call's metadata. */
+    bool read_only;       /* The caller may load only what is loaded already. */
     const void *request;
     void *reply;
     Wire__Status status; /* Goes into the reply; its code comes from the handler's outcome. */

@@ -122,7 +122,7 @@ static mt_code await_load(mt_call *call, mt_ref ref, int *progress, mt_err *err)
 static mt_code load(mt_call *call, mt_err *err)
 {
     mt_ref ref = WIRE_REF(call, (const Wire__Collection *)call->request);
-    MT_TRY(mt_collection_load(call->engine, ref, err));
+    MT_TRY(mt_route_load(call->engine, ref, call->read_only, err));
     return await_load(call, ref, &(int){0}, err);
 }
 

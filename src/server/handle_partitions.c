@@ -53,7 +53,7 @@ static mt_code load_partitions(mt_call *call, mt_err *err)
     const mt_partition_info *partition;
     for (size_t i = 0; i < request->n_partition_names; i++)
         MT_TRY(find(call, WIRE_REF(call, request), request->partition_names[i], &partition, err));
-    return mt_collection_load(call->engine, WIRE_REF(call, request), err);
+    return mt_route_load(call->engine, WIRE_REF(call, request), call->read_only, err);
 }
 
 const mt_handler mt_partition_handlers[] = {

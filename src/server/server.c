@@ -1,154 +1,161 @@
-/* The listening socket and the event loop. */
+/* A server's life: it prepares, serves, drains and stops. */
 #include "server/server.h"
 
 #include <errno.h>
-#include <event2/listener.h>
 #include <event2/thread.h>
-#include <netdb.h>
+#include <pthread.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/log.h"
-#include "base/text.h"
-#include "server/connection.h"
+#include "server/listener.h"
+#include "server/tls.h"
+
+enum { SWEEP_US = 250000 };
 
 struct mt_server {
     mt_connections connections;
-    struct evconnlistener *listener;
-    char address[NI_MAXHOST + NI_MAXSERV + 4];
+    mt_listener listener;
+
+    mt_code (*prepare)(void *context, mt_err *err);
+    void *context;
+    struct event *prepared;
+    mt_code outcome;
+    mt_err failure;
 };
 
-static mt_code look_up(const char *address, struct addrinfo **out, mt_err *err)
+static mt_server_options with_defaults(mt_server_options o)
 {
-    const char *colon = strrchr(address, ':');
-    uint64_t port;
-    if (!colon || colon == address || !mt_parse_uint64(colon + 1, &port) || port > UINT16_MAX)
-        return mt_fail(err, MT_EPARAM, "\"%.200s\" is not HOST:PORT, as in 127.0.0.1:19530",
-                       address);
-    int bracketed = *address == '[' && colon[-1] == ']';
-    char host[NI_MAXHOST];
-    snprintf(host, sizeof host, "%.*s", (int)(colon - address) - 2 * bracketed,
-             address + bracketed);
-    struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
-    int error = getaddrinfo(host, colon + 1, &hints, out);
-    return error ? mt_fail(err, MT_EPARAM, "%s: %s", address, gai_strerror(error)) : MT_OK;
+    o.listen = o.listen ? o.listen : "127.0.0.1:19530";
+    o.max_connections = o.max_connections ? o.max_connections : 1024;
+    o.max_queue = o.max_queue ? o.max_queue : 1024;
+    o.idle_timeout_ms = o.idle_timeout_ms ? o.idle_timeout_ms : 600000;
+    o.peer_timeout_ms = o.peer_timeout_ms ? o.peer_timeout_ms : 30000;
+    o.drain_timeout_ms = o.drain_timeout_ms ? o.drain_timeout_ms : 25000;
+    return o;
 }
 
-static bool is_loopback(const struct sockaddr *address)
-{
-    if (address->sa_family == AF_INET6)
-        return IN6_IS_ADDR_LOOPBACK(&((const struct sockaddr_in6 *)address)->sin6_addr);
-    return ntohl(((const struct sockaddr_in *)address)->sin_addr.s_addr) >> 24 == IN_LOOPBACKNET;
-}
-
-static void on_accept(struct evconnlistener *listener, evutil_socket_t socket,
-                      struct sockaddr *peer, int size, void *server)
-{
-    (void)listener, (void)peer, (void)size;
-    mt_connection_accept(&((mt_server *)server)->connections, socket);
-}
-
-static void resume_accepting(evutil_socket_t fd, short what, void *listener)
-{
-    (void)fd, (void)what;
-    evconnlistener_enable(listener);
-}
-
-/* Out of descriptors, most likely. Without a pause the loop would spin on the waiting client. */
-static void on_accept_error(struct evconnlistener *listener, void *server)
-{
-    mt_log(MT_LOG_WARNING, "cannot accept a connection: %s", strerror(errno));
-    if (!event_base_once(((mt_server *)server)->connections.loop, -1, EV_TIMEOUT, resume_accepting,
-                         listener, &(struct timeval){.tv_sec = 1}))
-        evconnlistener_disable(listener);
-}
-
-static mt_code bind_to(mt_server *server, const char *name, const struct addrinfo *address,
-                       mt_err *err)
-{
-    if (!server->connections.token && !is_loopback(address->ai_addr))
-        return mt_fail(err, MT_EPARAM,
-                       "%s is not a loopback address, so it needs a token: give --token-file",
-                       name);
-    if (evthread_use_pthreads() || !(server->connections.loop = event_base_new()))
-        return mt_fail(err, MT_EIO, "cannot start the event loop");
-    server->listener =
-        evconnlistener_new_bind(server->connections.loop, on_accept, server,
-                                LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE,
-                                SOMAXCONN, address->ai_addr, (int)address->ai_addrlen);
-    struct sockaddr_storage bound;
-    socklen_t size = sizeof bound;
-    char host[NI_MAXHOST], port[NI_MAXSERV];
-    if (!server->listener ||
-        getsockname(evconnlistener_get_fd(server->listener), (struct sockaddr *)&bound, &size) ||
-        getnameinfo((struct sockaddr *)&bound, size, host, sizeof host, port, sizeof port,
-                    NI_NUMERICHOST | NI_NUMERICSERV))
-        return mt_fail(err, MT_EIO, "cannot listen on %s: %s", name, strerror(errno));
-    evconnlistener_set_error_cb(server->listener, on_accept_error);
-    snprintf(server->address, sizeof server->address,
-             address->ai_family == AF_INET6 ? "[%s]:%s" : "%s:%s", host, port);
-    return MT_OK;
-}
-
-mt_code mt_server_open(const char *address, const char *token, mt_server **out, mt_err *err)
+mt_code mt_server_open(const mt_server_options *options, mt_server **out, mt_err *err)
 {
     *out = NULL;
-    struct addrinfo *found;
-    MT_TRY(look_up(address, &found, err));
-    /* "localhost" may name both families, and clients try IPv4 for it. */
-    const struct addrinfo *chosen = found;
-    while (chosen->ai_family != AF_INET && chosen->ai_next)
-        chosen = chosen->ai_next;
+    if (!options->tls_cert != !options->tls_key)
+        return mt_fail(err, MT_EPARAM, "--tls-cert and --tls-key go together");
+    if (options->token && options->read_token && strcmp(options->token, options->read_token) == 0)
+        return mt_fail(err, MT_EPARAM, "--token-file and --read-token-file hold the same token");
     mt_server *server = calloc(1, sizeof *server);
-    if (server)
-        server->connections.token = token;
-    mt_code rc = server ? bind_to(server, address, chosen, err) : mt_out_of_memory(err);
-    freeaddrinfo(found);
-    if (rc)
+    if (!server)
+        return mt_out_of_memory(err);
+    mt_connections *connections = &server->connections;
+    connections->reception.options = with_defaults(*options);
+    mt_code rc = options->tls_cert
+                     ? mt_tls_open(options->tls_cert, options->tls_key, &connections->tls, err)
+                     : MT_OK;
+    if (!rc && (evthread_use_pthreads() || !(connections->loop = event_base_new())))
+        rc = mt_fail(err, MT_EIO, "cannot start the event loop");
+    if (rc || (rc = mt_listener_open(connections, &server->listener, err)))
         mt_server_close(server);
     else
         *out = server;
     return rc;
 }
 
-static void on_signal(evutil_socket_t number, short what, void *loop)
+static void *run_preparation(void *context)
 {
-    (void)number, (void)what;
-    event_base_loopbreak(loop);
+    mt_server *server = context;
+    server->outcome = server->prepare(server->context, &server->failure);
+    event_active(server->prepared, 0, 0);
+    return NULL;
 }
 
-mt_code mt_server_run(mt_server *server, mt_engine *engine, mt_err *err)
+static void on_prepared(evutil_socket_t fd, short what, void *context)
 {
-    mt_connections *connections = &server->connections;
-    struct event_base *loop = connections->loop;
-    struct event *stops[] = {evsignal_new(loop, SIGINT, on_signal, loop),
-                             evsignal_new(loop, SIGTERM, on_signal, loop)};
+    (void)fd, (void)what;
+    mt_server *server = context;
+    mt_reception *reception = &server->connections.reception;
+    if (server->outcome ||
+        (server->outcome = mt_workers_start(reception->workers, &server->failure))) {
+        event_base_loopbreak(server->connections.loop);
+        return;
+    }
+    reception->ready = true;
+    mt_log(MT_LOG_INFO, "listening on %s", server->listener.address);
+}
 
-    mt_code rc = mt_workers_start(engine, loop, mt_connection_reply, &connections->workers, err);
-    if (!rc && (!stops[0] || !stops[1] || event_add(stops[0], NULL) || event_add(stops[1], NULL)))
-        rc = mt_out_of_memory(err);
-    if (!rc)
-        mt_log(MT_LOG_INFO, "listening on %s", server->address);
+static void on_sweep(evutil_socket_t fd, short what, void *server)
+{
+    (void)fd, (void)what;
+    mt_connections *connections = &((mt_server *)server)->connections;
+    mt_reception_has_loaded(&connections->reception);
+    mt_connections_sweep(connections);
+}
+
+static void on_signal(evutil_socket_t number, short what, void *context)
+{
+    (void)number, (void)what;
+    mt_server *server = context;
+    mt_connections *connections = &server->connections;
+    mt_reception *reception = &connections->reception;
+    int64_t limit = reception->options.drain_timeout_ms;
+    bool waits = reception->ready && !reception->draining && connections->open;
+    reception->draining = true;
+    mt_listener_close(&server->listener);
+    if (!waits || event_base_loopexit(connections->loop,
+                                      &(struct timeval){limit / 1000, limit % 1000 * 1000})) {
+        event_base_loopbreak(connections->loop);
+        return;
+    }
+    mt_log(MT_LOG_INFO, "stopping once the calls under way have ended");
+    mt_connections_sweep(connections);
+}
+
+mt_code mt_server_run(mt_server *server, mt_engine *engine,
+                      mt_code (*prepare)(void *context, mt_err *err), void *context, mt_err *err)
+{
+    mt_reception *reception = &server->connections.reception;
+    struct event_base *loop = server->connections.loop;
+    reception->engine = engine;
+    server->prepare = prepare;
+    server->context = context;
+    struct event *events[] = {event_new(loop, -1, EV_PERSIST, on_sweep, server),
+                              evsignal_new(loop, SIGINT, on_signal, server),
+                              evsignal_new(loop, SIGTERM, on_signal, server)};
+    server->prepared = event_new(loop, -1, 0, on_prepared, server);
+
+    mt_code rc = mt_workers_open(engine, reception->options.max_queue, loop, mt_connection_reply,
+                                 &reception->workers, err);
+    for (size_t i = 0; !rc && i < MT_COUNT(events); i++)
+        if (!events[i] || event_add(events[i], i ? NULL : &(struct timeval){.tv_usec = SWEEP_US}))
+            rc = mt_out_of_memory(err);
+    pthread_t preparer;
+    bool prepares =
+        !rc && server->prepared && !pthread_create(&preparer, NULL, run_preparation, server);
+    if (!rc && !prepares)
+        rc = mt_fail(err, MT_EMEMORY, "cannot start a thread");
     if (!rc && event_base_dispatch(loop) < 0)
         rc = mt_fail(err, MT_EIO, "the event loop failed: %s", strerror(errno));
 
-    for (size_t i = 0; i < MT_COUNT(stops); i++) /* A second signal now ends the process at once. */
-        if (stops[i])
-            event_free(stops[i]);
-    mt_connections_close(connections);
+    for (size_t i = 0; i < MT_COUNT(events); i++) /* Another signal now ends the process at once. */
+        if (events[i])
+            event_free(events[i]);
+    mt_connections_close(&server->connections);
     mt_cancel(engine);
-    mt_workers_stop(connections->workers);
-    return rc;
+    if (prepares)
+        pthread_join(preparer, NULL);
+    if (server->prepared)
+        event_free(server->prepared);
+    mt_workers_close(reception->workers);
+    return rc || reception->draining || !server->outcome ? rc : (*err = server->failure).code;
 }
 
 void mt_server_close(mt_server *server)
 {
     if (!server)
         return;
-    if (server->listener)
-        evconnlistener_free(server->listener);
+    mt_listener_close(&server->listener);
     if (server->connections.loop)
         event_base_free(server->connections.loop);
+    SSL_CTX_free(server->connections.tls);
+    mt_metrics_free(&server->connections.reception.metrics);
     free(server);
 }

@@ -66,6 +66,14 @@ void mt_access_cancel(mt_access *access)
     pthread_mutex_unlock(&access->lock);
 }
 
+mt_http_totals mt_access_traffic(mt_access *access)
+{
+    pthread_mutex_lock(&access->lock);
+    mt_http_totals totals = access->http ? mt_http_traffic(access->http) : (mt_http_totals){0};
+    pthread_mutex_unlock(&access->lock);
+    return totals;
+}
+
 mt_code mt_access_allow(mt_access *access, const char *address, bool tls_only, mt_err *err)
 {
     if (*address == '/')

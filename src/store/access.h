@@ -21,6 +21,7 @@ mt_code mt_access_open(const mt_access_options *options, mt_access **out, mt_err
 void mt_access_close(mt_access *access);
 
 mt_cache *mt_access_cache(mt_access *access);
+mt_http_totals mt_access_traffic(mt_access *access);
 bool mt_access_lends_credentials(const mt_access *access);
 
 /* For addresses that have passed mt_access_check. It lasts as long as the access. */

@@ -33,6 +33,13 @@ static bool name_range(const mt_cache *cache, const mt_object *object, mt_range 
     return named;
 }
 
+static bool tally(mt_cache *cache, bool hit)
+{
+    if (cache->folder)
+        ++*(hit ? &cache->hits : &cache->misses);
+    return hit;
+}
+
 bool mt_cache_get(mt_cache *cache, const mt_object *object, mt_range range, void *out)
 {
     mt_digest digest;
@@ -41,13 +48,13 @@ bool mt_cache_get(mt_cache *cache, const mt_object *object, mt_range range, void
                  ? mt_entry_open(&name)
                  : -1;
     if (fd < 0)
-        return false;
+        return tally(cache, false);
     header head;
     bool whole = readv(fd, (struct iovec[]){{&head, sizeof head}, {out, range.size}}, 2) ==
                      (ssize_t)(sizeof head + range.size) &&
                  head.checksum == XXH3_64bits_withSeed(out, range.size, name.seed);
     close(fd);
-    return whole;
+    return tally(cache, whole);
 }
 
 void mt_cache_put(mt_cache *cache, const mt_object *object, mt_range range, const void *data)
@@ -76,7 +83,7 @@ bool mt_cache_map(mt_cache *cache, mt_digest digest, size_t size, mt_blob *out)
     mt_entry_name name;
     int fd = mt_entry_name_of(cache, digest, &name) ? mt_entry_open(&name) : -1;
     if (fd < 0)
-        return false;
+        return tally(cache, false);
     struct stat status;
     bool fits = fstat(fd, &status) == 0 && (size_t)status.st_size > sizeof(header) &&
                 (!size || (size_t)status.st_size == sizeof(header) + size);
@@ -85,11 +92,11 @@ bool mt_cache_map(mt_cache *cache, mt_digest digest, size_t size, mt_blob *out)
              : MAP_FAILED;
     close(fd);
     if (head == MAP_FAILED)
-        return false;
+        return tally(cache, false);
     *out = (mt_blob){(uint8_t *)(head + 1), (size_t)status.st_size - sizeof *head, true};
     if (head->checksum != XXH3_64bits_withSeed(out->data, out->size, name.seed))
         mt_blob_free(out);
-    return out->data;
+    return tally(cache, out->data);
 }
 
 void mt_blob_free(mt_blob *blob)

@@ -16,6 +16,7 @@ typedef struct {
     uint64_t limit;
     atomic_bool warned;
     atomic_size_t open_files;
+    atomic_uint_least64_t hits, misses;
 } mt_cache;
 
 /* A strong hash, so that nobody can craft an object whose entries stand for another's. */

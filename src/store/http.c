@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/interrupt.h"
 #include "base/text.h"
 
 enum {
@@ -29,6 +30,7 @@ struct mt_http {
     int64_t stall_ms;
     atomic_bool cancelled;
     pthread_mutex_t lock;
+    mt_http_totals totals;
     size_t idle_count;
     CURL *idle[IDLE_HANDLES];
 };
@@ -63,6 +65,19 @@ void mt_http_close(mt_http *http)
 void mt_http_cancel(mt_http *http)
 {
     http->cancelled = true;
+}
+
+mt_http_totals mt_http_traffic(mt_http *http)
+{
+    pthread_mutex_lock(&http->lock);
+    mt_http_totals totals = http->totals;
+    pthread_mutex_unlock(&http->lock);
+    return totals;
+}
+
+static bool is_cancelled(const mt_http *http)
+{
+    return http->cancelled || mt_is_interrupted(mt_thread_interrupt);
 }
 
 static int64_t patience(const transfer *t)
@@ -123,7 +138,7 @@ static int on_tick(void *context, curl_off_t to_get, curl_off_t got, curl_off_t 
 {
     (void)to_get, (void)got, (void)to_send, (void)sent;
     const transfer *t = context;
-    return t->http->cancelled || mt_steady_ms() > t->deadline;
+    return is_cancelled(t->http) || mt_steady_ms() > t->deadline;
 }
 
 static CURLcode configure(transfer *t, struct curl_slist *headers)
@@ -182,7 +197,7 @@ static CURLcode perform(transfer *t)
     if (!rc && t->request->key_id && strpbrk(t->request->key_id, "\r\n"))
         rc = CURLE_BAD_FUNCTION_ARGUMENT;
     if (!rc && !(rc = configure(t, headers)))
-        rc = t->http->cancelled ? CURLE_ABORTED_BY_CALLBACK : curl_easy_perform(t->curl);
+        rc = is_cancelled(t->http) ? CURLE_ABORTED_BY_CALLBACK : curl_easy_perform(t->curl);
     if (!rc || t->reply->too_large)
         curl_easy_getinfo(t->curl, CURLINFO_RESPONSE_CODE, &t->reply->status);
     curl_easy_reset(t->curl);
@@ -200,7 +215,8 @@ static void note_failure(const transfer *t, CURLcode rc)
     mt_http_reply *reply = t->reply;
     for (size_t i = 0; i < MT_COUNT(transient); i++)
         reply->transient |= rc == transient[i];
-    const char *cause = t->http->cancelled ? "cancelled, as mtable is stopping"
+    const char *cause = t->http->cancelled      ? "cancelled, as mtable is stopping"
+                        : is_cancelled(t->http) ? "cancelled"
                         : rc == CURLE_ABORTED_BY_CALLBACK
                             ? "timed out: the server stalled (--store-timeout sets the limit)"
                         : rc == CURLE_PARTIAL_FILE ? "the reply was cut short"
@@ -235,6 +251,9 @@ void mt_http_send(mt_http *http, const mt_http_request *request, mt_http_reply *
                         reply->status == 408;
 
     pthread_mutex_lock(&http->lock);
+    http->totals.requests++;
+    http->totals.faults += (!reply->status || reply->transient) && !is_cancelled(http);
+    http->totals.bytes += reply->received;
     bool kept = t.curl && http->idle_count < IDLE_HANDLES;
     if (kept)
         http->idle[http->idle_count++] = t.curl;
@@ -264,7 +283,7 @@ bool mt_http_retry_within(mt_http *http, const mt_http_reply *reply, int tries,
     if (getrandom(&noise, sizeof noise, 0) == sizeof noise)
         pause -= noise % (pause / 2);
     for (int64_t end = mt_steady_ms() + pause + (int64_t)asked; mt_steady_ms() < end; usleep(10000))
-        if (http->cancelled ||
+        if (is_cancelled(http) ||
             (patience.progress && mt_progress_step(patience.progress, 0, &(mt_err){0})))
             return false;
     return true;

@@ -56,3 +56,9 @@ typedef struct {
 
 bool mt_http_retry_within(mt_http *http, const mt_http_reply *reply, int tries,
                           mt_http_patience patience);
+
+typedef struct {
+    uint64_t requests, faults, bytes;
+} mt_http_totals;
+
+mt_http_totals mt_http_traffic(mt_http *http);

@@ -1,12 +1,38 @@
-/* From a call's bytes to its handler, and from the handler's outcome to bytes. */
+#include "server/grpc.h"
+
 #include "base/cursor.h"
+#include "base/pairs.h"
 #include "base/text.h"
 #include "server/call.h"
-#include "server/exchange.h"
 
 enum { MAX_DEPTH = 64, VARINT = 0, FIXED64 = 1, COUNTED = 2, FIXED32 = 5 };
 static const size_t CALL_MEMORY = (size_t)3 << 30;
-static const char SERVICE_PATH[] = "/milvus.proto.milvus.MilvusService/";
+
+static const ProtobufCMethodDescriptor *method_at(const char *path)
+{
+    return mt_starts_with(path, MT_GRPC_SERVICE)
+               ? protobuf_c_service_descriptor_get_method_by_name(&wire__milvus__descriptor,
+                                                                  path + strlen(MT_GRPC_SERVICE))
+               : NULL;
+}
+
+/* A method counts as a change unless its name says otherwise. */
+mt_route_kind mt_grpc_route(const char *path)
+{
+    static const char *const describing[] = {"Get",  "Has",     "Describe",      "List",
+                                             "Show", "Connect", "AllocTimestamp"};
+    const ProtobufCMethodDescriptor *method = method_at(path);
+    if (!method)
+        return MT_ROUTE_UNKNOWN;
+    if (mt_word_place("Search Query HybridSearch RunAnalyzer", mt_text(method->name)) >= 0)
+        return MT_ROUTE_READ;
+    if (strcmp(method->name, "CheckHealth") == 0)
+        return MT_ROUTE_HEALTH;
+    for (size_t i = 0; i < MT_COUNT(describing); i++)
+        if (mt_starts_with(method->name, describing[i]))
+            return MT_ROUTE_DESCRIBE;
+    return mt_starts_with(method->name, "Load") ? MT_ROUTE_LOAD : MT_ROUTE_CHANGE;
+}
 
 /* protobuf-c would recurse without limit, and cut a string short at a NUL. */
 static mt_code screen(mt_bytes message, const ProtobufCMessageDescriptor *type, int depth,
@@ -79,69 +105,70 @@ static int32_t legacy_code(mt_code code)
     return code == MT_ENOCOLLECTION ? 4 : code == MT_ENOINDEX ? 25 : code == MT_EPARAM ? 5 : 1;
 }
 
-static void pack(const void *message, mt_buffer *out)
+/* Every reply is a Status, or starts with one as Refusal does. */
+static void pack(const ProtobufCMethodDescriptor *method, void *reply, Wire__Status *status,
+                 mt_buffer *out)
 {
-    size_t size = protobuf_c_message_get_packed_size(message);
+    if (method->output == &wire__status__descriptor)
+        reply = status;
+    else
+        *(Wire__Status **)((char *)reply + offsetof(Wire__Refusal, status)) = status;
+    size_t size = protobuf_c_message_get_packed_size(reply);
     uint8_t *frame = mt_buffer_extend(out, MT_GRPC_PREFIX_SIZE + size);
     if (!frame)
         return;
     uint32_t length = __builtin_bswap32((uint32_t)size);
     frame[0] = 0;
     memcpy(frame + 1, &length, sizeof length);
-    protobuf_c_message_pack(message, frame + MT_GRPC_PREFIX_SIZE);
+    protobuf_c_message_pack(reply, frame + MT_GRPC_PREFIX_SIZE);
 }
 
-/* Every reply is a Status, or starts with one as Refusal does. */
-static void answer(mt_call *call, const ProtobufCMethodDescriptor *method, mt_bytes request,
-                   mt_buffer *out)
+void mt_grpc_fail(mt_exchange *exchange, const mt_err *err)
 {
-    mt_err err;
-    mt_buffer reason = {0};
+    char reason[sizeof err->message + 32];
+    snprintf(reason, sizeof reason, "%s%s", err->message,
+             err->code == MT_EPARAM ? ": invalid parameter" : "");
     Wire__Status status = WIRE__STATUS__INIT;
-    call->status = status;
     Wire__Refusal refusal = WIRE__REFUSAL__INIT;
-    void *reply = &refusal;
-    if (run(call, method, request, &err)) {
-        mt_buffer_format(&reason, "%s%s", err.message,
-                         err.code == MT_EPARAM ? ": invalid parameter" : "");
-        status.code = (int32_t)err.code;
-        status.error_code = legacy_code(err.code);
-        status.reason = reason.failed ? err.message : (char *)reason.data;
-    } else {
-        reply = call->reply;
-        status = call->status;
-    }
-    if (method->output == &wire__status__descriptor)
-        reply = &status;
-    else
-        *(Wire__Status **)((char *)reply + offsetof(Wire__Refusal, status)) = &status;
-    pack(reply, out);
-    mt_buffer_free(&reason);
+    status.code = (int32_t)err->code;
+    status.error_code = legacy_code(err->code);
+    status.retriable = err->code == MT_EBUSY || err->code == MT_EUNAVAILABLE;
+    status.reason = reason;
+    pack(method_at(exchange->path), &refusal, &status, &exchange->reply);
 }
 
-void mt_exchange_answer(mt_engine *engine, mt_exchange *exchange)
+/* Rejects the call if it gives false. */
+static bool unframe(mt_exchange *exchange, mt_bytes *out)
 {
-    const ProtobufCMethodDescriptor *method = NULL;
-    if (mt_starts_with(exchange->path, SERVICE_PATH))
-        method = protobuf_c_service_descriptor_get_method_by_name(
-            &wire__milvus__descriptor, exchange->path + strlen(SERVICE_PATH));
     mt_cursor in = mt_cursor_over(mt_buffer_bytes(&exchange->request));
-    bool compressed = mt_take_uint(&in, 1);
-    mt_bytes request = mt_take_bytes(&in, __builtin_bswap32((uint32_t)mt_take_uint(&in, 4)));
-    if (!method || compressed) {
-        mt_exchange_refuse(exchange, MT_GRPC_UNIMPLEMENTED,
-                           method ? "mtable does not take compressed requests"
-                                  : "mtable does not have this method");
+    uint64_t compressed = mt_take_uint(&in, 1);
+    *out = mt_take_bytes(&in, __builtin_bswap32((uint32_t)mt_take_uint(&in, 4)));
+    if (in.bad || in.left || compressed > 1)
+        mt_exchange_reject(exchange, MT_REJECT_MALFORMED, "the request is not exactly one message");
+    else if (compressed && !exchange->encoding)
+        mt_exchange_reject(exchange, MT_REJECT_MALFORMED,
+                           "the message is compressed, but no grpc-encoding says how");
+    else if (compressed && mt_exchange_inflate(exchange, MT_GRPC_PREFIX_SIZE))
+        *out = mt_buffer_bytes(&exchange->request);
+    return !exchange->code;
+}
+
+void mt_grpc_answer(mt_engine *engine, mt_exchange *exchange)
+{
+    const ProtobufCMethodDescriptor *method = method_at(exchange->path);
+    mt_bytes request;
+    if (!unframe(exchange, &request))
         return;
-    }
-    if (in.bad || in.left) {
-        mt_exchange_refuse(exchange, MT_GRPC_INTERNAL, "the request is not exactly one message");
-        return;
-    }
-    mt_call call = {.engine = engine, .database = exchange->database, .arena.limit = CALL_MEMORY};
-    answer(&call, method, request, &exchange->reply);
-    if (exchange->reply.failed)
-        mt_exchange_refuse(exchange, MT_GRPC_RESOURCE_EXHAUSTED, "out of memory");
+    mt_call call = {.engine = engine,
+                    .database = exchange->database,
+                    .read_only = exchange->rights != MT_RIGHTS_ALL,
+                    .status = WIRE__STATUS__INIT,
+                    .arena.limit = CALL_MEMORY};
+    mt_err err;
+    if (run(&call, method, request, &err))
+        mt_exchange_fail(exchange, &err);
+    else
+        pack(method, call.reply, &call.status, &exchange->reply);
     mt_result_free(call.result);
     mt_free(call.info);
     mt_arena_release(&call.arena);

@@ -1,0 +1,3 @@
+#include "base/interrupt.h"
+
+_Thread_local mt_interrupt mt_thread_interrupt;
