@@ -85,9 +85,17 @@ void mt_indexing_resume(mt_engine *engine, mt_slot *slot)
         return;
     mt_log(MT_LOG_WARNING, "indexes are not built: %s", err.message);
     pthread_mutex_lock(&engine->lock);
-    slot->indexing.running = false;
+    slot->indexing.running = slot->indexing.outdated = false;
+    pthread_cond_broadcast(&engine->changed);
     pthread_mutex_unlock(&engine->lock);
     mt_slot_release(engine, slot);
+}
+
+/* A version is installed a moment before its build starts. */
+static bool is_due(const mt_engine *engine, const mt_slot *slot)
+{
+    return slot->indexing.running || (slot->indexing.outdated && slot->version &&
+                                      !engine->site.on_demand && !engine->closing);
 }
 
 static mt_code describe(mt_engine *engine, const mt_handle *handle, const char *name,
@@ -105,9 +113,9 @@ static mt_code describe(mt_engine *engine, const mt_handle *handle, const char *
     int64_t deadline = mt_steady_ms() + wait_ms;
     *out = (mt_index_status){.indexed_rows = info->stored_rows};
     pthread_mutex_lock(&engine->lock);
-    while (slot->indexing.running && mt_engine_wait(engine, deadline))
+    while (is_due(engine, slot) && mt_engine_wait(engine, deadline))
         continue;
-    bool running = slot->indexing.running;
+    bool running = is_due(engine, slot);
     uint64_t percent = slot->indexing.progress && slot->indexing.current_index == index->id
                            ? (uint64_t)slot->indexing.progress->percent
                            : 0;

@@ -57,6 +57,7 @@ mt_version *mt_loading_install(mt_engine *engine, mt_slot *slot, mt_version *ver
     if (slot->wanted || slot->version) {
         mt_version *old = slot->version;
         slot->version = version;
+        slot->indexing.outdated = true;
         slot->load_failure.code = MT_OK;
         version = old;
     }
