@@ -11,9 +11,11 @@
  *   index TYPE METRIC nothing; it waits until the index is built
  *   bm25 ANALYZER     nothing; it declares, refreshes and loads a collection with a BM25 function
  *                     of the field "text", which `texts` searches
- *   texts SIZE FILE   the keys of all hits, with -1 for those that lack; the file has a text on
- * each line search METRIC SIZE CALLS FILE [NPROBE EF FILTER] the keys of all hits; the file has
- * float32 vectors */
+ *   texts SIZE FILE   the keys of all hits, or -1 for none; the file has a text on each line
+ *   search METRIC SIZE CALLS FILE [NPROBE EF FILTER]
+ *                     the keys of all hits; the file has float32 vectors
+ *   callers THREADS METRIC ...
+ *                     the same, with the calls shared out among so many threads */
 
 #include <inttypes.h>
 #include <pthread.h>
@@ -172,13 +174,37 @@ static void time_index(void)
     printf("%.9f", seconds() - start);
 }
 
-static void time_searches(void)
+typedef struct {
+    pthread_t thread;
+    mt_read read;
+    mt_search_request request;
+    size_t calls, found;
+    int64_t *keys;
+} caller;
+
+static void *make_calls(void *argument)
+{
+    caller *c = argument;
+    for (mt_err own; c->calls--; c->request.nearest.vectors += c->request.nearest.count) {
+        mt_result *result;
+        mt_batch hits;
+        require(!mt_search(engine, &c->read, &c->request, &result, &own), own.message);
+        require(!mt_result_next(result, MT_NO_LIMIT, &hits, &own), own.message);
+        for (size_t i = 0; i < hits.rows; i++)
+            c->keys[c->found++] = mt_column_int(&hits.keys, i);
+        mt_result_free(result);
+    }
+    return NULL;
+}
+
+static void time_searches(size_t threads)
 {
     const mt_field *field;
     check(mt_schema_vector_field(&collection->schema, NULL, &field, &err));
     mt_search_request request = {.nearest = {.metric = next_word(), .vector_type = MT_FLOAT_VECTOR},
                                  .limit = TOP_K};
-    size_t size = request.nearest.count = next_number(), count = size * next_number(), found = 0;
+    size_t size = request.nearest.count = next_number(), calls = next_number(),
+           count = size * calls;
     float *floats = next_file(count, field->dim * sizeof *floats);
     mt_bytes *queries = calloc(count + 1, sizeof *queries);
     int64_t *keys = calloc(count * TOP_K + 1, sizeof *keys);
@@ -189,20 +215,26 @@ static void time_searches(void)
     request.nearest.nprobe = next_number();
     request.nearest.ef = next_number();
     mt_read read = reading(next_word());
+    caller *callers = calloc(threads, sizeof *callers);
+    require(callers, "out of memory");
     double start = seconds();
-    for (size_t first = 0; first < count; first += size) {
-        mt_result *result;
-        mt_batch hits;
-        request.nearest.vectors = queries + first;
-        check(mt_search(engine, &read, &request, &result, &err));
-        check(mt_result_next(result, MT_NO_LIMIT, &hits, &err));
-        for (size_t i = 0; i < hits.rows; i++)
-            keys[found++] = mt_column_int(&hits.keys, i);
-        mt_result_free(result);
+    for (size_t t = threads, end = calls; t--;) {
+        size_t first = calls * t / threads;
+        request.nearest.vectors = queries + first * size;
+        callers[t] =
+            (caller){.read = read, request, end - first, .keys = keys + first * size * TOP_K};
+        end = first;
+        require(t ? !pthread_create(&callers[t].thread, NULL, make_calls, &callers[t])
+                  : !make_calls(callers),
+                "no thread");
     }
+    for (size_t t = 1; t < threads; t++)
+        pthread_join(callers[t].thread, NULL);
     printf("%.9f", seconds() - start);
-    for (size_t i = 0; i < found; i++)
-        printf(" %" PRId64, keys[i]);
+    for (size_t t = 0; t < threads; t++)
+        for (size_t i = 0; i < callers[t].found; i++)
+            printf(" %" PRId64, callers[t].keys[i]);
+    free(callers);
     free(floats);
     free(queries);
     free(keys);
@@ -301,7 +333,7 @@ int main(int argc, const char **argv)
         else if (strcmp(verb, "texts") == 0)
             time_texts();
         else
-            time_searches();
+            time_searches(strcmp(verb, "callers") == 0 ? next_number() : 1);
         printf("\n");
         fflush(stdout);
     }

@@ -16,6 +16,8 @@ BENCHMARKS = {
     "refresh": "refresh",
     "audits": "audits",
     "store": "object_store",
+    "serving": "serving",
+    "soak": "soak",
 }
 
 

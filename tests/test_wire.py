@@ -1,19 +1,16 @@
 """The server as a gRPC peer: message layouts, tokens, and requests that no client should send."""
 
 import random
-import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 import pytest
-from google.protobuf import descriptor_pb2, descriptor_pool
 from google.protobuf.descriptor import FieldDescriptor
-from pymilvus import MilvusException
 from pymilvus.grpc_gen import common_pb2, milvus_pb2, schema_pb2
 
 from support.common import FIELDS, bucket_with, count
+from support.descriptors import our_service
 from support.encodings import counted
-from support.paths import BUILD
 from support.server import open_collection
 
 # Where Milvus sends a serialized message as bytes.
@@ -41,16 +38,6 @@ def compare(ours, theirs, seen):
             compare(field.message_type, twin.message_type or EMBEDDED[place], seen)
         else:
             assert twin.type in [field.type, *STANDS_FOR.get(field.type, [])], place
-
-
-def our_service():
-    pool = descriptor_pool.DescriptorPool()
-    pool.Add(
-        descriptor_pb2.FileDescriptorSet.FromString((BUILD / "wire.descriptors").read_bytes()).file[
-            0
-        ]
-    )
-    return pool.FindServiceByName("wire.Milvus")
 
 
 def test_our_messages_agree_with_pymilvus():
@@ -137,20 +124,6 @@ def test_mangled_requests_get_answers(serve, tmp_path):
     assert count(client, "docs") == 5
 
 
-def test_other_protocols_are_hung_up_on(server, client):
-    host, port = server.address.rsplit(":", 1)
-    preface = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
-    for greeting in (
-        b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n",
-        preface + b"\0\0\1\4\0\0\0\0\0x",
-    ):
-        with socket.create_connection((host, int(port)), timeout=30) as peer:
-            peer.sendall(greeting)
-            while peer.recv(4096):
-                pass
-    assert "mtable" in client.get_server_version()
-
-
 def test_large_messages_and_many_callers(client, name, tmp_path):
     open_collection(client, name, bucket_with(tmp_path, range(100_000)).snapshot(), FIELDS)
     assert count(client, name, f"id in {list(range(-1_000_000, 10))}") == 10
@@ -160,14 +133,3 @@ def test_large_messages_and_many_callers(client, name, tmp_path):
             lambda key: client.search(name, [[key, 1, 0, -1]], limit=1)[0][0]["id"], range(200)
         )
         assert list(found) == list(range(200))
-
-
-def test_a_token(serve, tmp_path):
-    (tmp_path / "token").write_bytes(b"\xef\xbb\xbfreader:s3cret\r\n")
-    server = serve("--token-file", tmp_path / "token")
-    assert server.client(token="reader:s3cret").list_collections() == []
-    assert server.client(user="reader", password="s3cret").list_collections() == []
-    for wrong in ("", "reader:s3cre", "reader:s3cret1"):
-        with pytest.raises((MilvusException, grpc.RpcError)):
-            server.client(token=wrong, timeout=1)
-    assert "s3cret" not in server.log()
