@@ -18,3 +18,13 @@ bool mt_base64_decode(mt_bytes text, mt_arena *arena, mt_bytes *out)
     *out = (mt_bytes){decoded, (size_t)MT_MAX(size, 0)};
     return size >= 0;
 }
+
+void mt_base64_encode(mt_bytes bytes, mt_buffer *out)
+{
+    out->failed |= bytes.size > INT_MAX / 2;
+    uint8_t *text = mt_buffer_extend(out, (bytes.size + 2) / 3 * 4 + 1);
+    if (!text)
+        return;
+    EVP_EncodeBlock(text, bytes.data, (int)bytes.size);
+    out->size--; /* OpenSSL ends the text with a NUL. */
+}

@@ -2,10 +2,10 @@
 #include <math.h>
 
 #include "base/json.h"
-#include "cli/cell.h"
 #include "cli/commands.h"
 #include "cli/report.h"
 #include "cli/terminal.h"
+#include "server/cell.h"
 
 typedef struct {
     mt_report report;

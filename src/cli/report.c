@@ -5,7 +5,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "cli/cell.h"
+#include "server/cell.h"
 
 static void end_part(mt_report *r, mt_code rc)
 {

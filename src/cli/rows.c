@@ -2,9 +2,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "cli/cell.h"
-
-enum { BATCH_ROWS = 8192, BATCH_DIMENSIONS = 1 << 20 };
+#include "server/cell.h"
 
 /* One row of a batch; `query` counts only if the result is a search's. */
 typedef struct {
@@ -28,8 +26,8 @@ static mt_code value_json(mt_row row, mt_buffer *out, mt_err *err)
 {
     return row.fields->parent
                ? mt_structs_json(row.fields, mt_field_run(row.fields, row.field_count), row.columns,
-                                 row.index, out, err)
-               : mt_cell_json(row.fields, row.columns, row.index, out, err);
+                                 row.index, (mt_cell_style){0}, out, err)
+               : mt_cell_json(row.fields, row.columns, row.index, (mt_cell_style){0}, out, err);
 }
 
 static mt_row rest_of(mt_row row)
@@ -88,7 +86,7 @@ static mt_code print_json(mt_buffer *line, place at, mt_err *err)
     const mt_result_info *info = at.info;
     if (info->query_count) {
         mt_buffer_format(line, "{\"query\":%zu,\"id\":", at.query);
-        MT_TRY(mt_cell_json(info->key, &at.batch->keys, at.row, line, err));
+        MT_TRY(mt_cell_json(info->key, &at.batch->keys, at.row, (mt_cell_style){0}, line, err));
         mt_buffer_format(line, ",\"distance\":");
         mt_float_json(info->distances[at.batch->first_row + at.row], line);
         mt_buffer_format(line, ",\"entity\":");
@@ -132,10 +130,7 @@ mt_code mt_row_printer_add(mt_row_printer *printer, mt_result *result, size_t mo
 {
     const mt_result_info *info = mt_result_describe(result);
     bool json = printer->format == MT_FORMAT_JSONL;
-    size_t query = 0, earlier_hits = 0, dimensions = 1;
-    for (size_t f = 0; f < info->field_count; f++)
-        dimensions += info->fields[f].dim;
-    size_t batch_rows = MT_MIN((size_t)BATCH_ROWS, BATCH_DIMENSIONS / dimensions + 1);
+    size_t query = 0, earlier_hits = 0, batch_rows = mt_batch_rows(info);
     mt_batch batch;
     do {
         MT_TRY(mt_result_next(result, batch_rows, &batch, err));

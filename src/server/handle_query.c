@@ -1,24 +1,7 @@
-#include "base/text.h"
 #include "server/read_params.h"
 #include "server/reads.h"
 #include "server/wire_columns.h"
 #include "server/wire_values.h"
-
-/* Milvus's rules, which keep a client from asking for every row by mistake. */
-static mt_code check_limit(const mt_read *read, const mt_query_request *request, mt_err *err)
-{
-    bool limited = request->limit != MT_NO_LIMIT;
-    if (request->order.count && !limited)
-        return mt_fail(err, MT_EPARAM, "order_by_fields needs a limit");
-    if (!mt_query_aggregates(read, request))
-        return limited || mt_text_trim(read->filter.text).size
-                   ? MT_OK
-                   : mt_fail(err, MT_EPARAM, "empty expression should be used with limit");
-    for (size_t i = 0; limited && !request->group_by.count && i < read->fields.count; i++)
-        if (strchr(read->fields.items[i], '*') && strchr(read->fields.items[i], '('))
-            return mt_fail(err, MT_EPARAM, "count entities with pagination is not allowed");
-    return MT_OK;
-}
 
 static mt_code query(mt_call *call, mt_err *err)
 {
@@ -35,7 +18,7 @@ static mt_code query(mt_call *call, mt_err *err)
     MT_TRY(mt_templates_from_wire(call, wire->expr_template_values, wire->n_expr_template_values,
                                   &read.filter, err));
     MT_TRY(mt_query_params(params, &call->arena, &read, &request, err));
-    MT_TRY(check_limit(&read, &request, err));
+    MT_TRY(mt_query_check_limit(&read, &request, err));
 
     mt_batch batch;
     MT_TRY(mt_query(call->engine, &read, &request, &call->result, err));

@@ -102,6 +102,21 @@ mt_code mt_query_params(mt_pairs params, mt_arena *arena, mt_read *read, mt_quer
     return MT_OK;
 }
 
+mt_code mt_query_check_limit(const mt_read *read, const mt_query_request *request, mt_err *err)
+{
+    bool limited = request->limit != MT_NO_LIMIT;
+    if (request->order.count && !limited)
+        return mt_fail(err, MT_EPARAM, "order_by_fields needs a limit");
+    if (!mt_query_aggregates(read, request))
+        return limited || mt_text_trim(read->filter.text).size
+                   ? MT_OK
+                   : mt_fail(err, MT_EPARAM, "empty expression should be used with limit");
+    for (size_t i = 0; limited && !request->group_by.count && i < read->fields.count; i++)
+        if (strchr(read->fields.items[i], '*') && strchr(read->fields.items[i], '('))
+            return mt_fail(err, MT_EPARAM, "count entities with pagination is not allowed");
+    return MT_OK;
+}
+
 static bool is_path_in(const char *path, const char *field)
 {
     return mt_starts_with(path, field) && (!path[strlen(field)] || path[strlen(field)] == '[');

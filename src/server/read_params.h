@@ -13,3 +13,6 @@ mt_code mt_search_params(mt_pairs params, mt_arena *arena, mt_read *read,
 /* For a hybrid search as a whole. */
 mt_code mt_rank_params(mt_pairs params, mt_arena *arena, mt_read *read, mt_search_request *request,
                        mt_err *err);
+
+/* Milvus's rules, which keep a client from asking for every row by mistake. */
+mt_code mt_query_check_limit(const mt_read *read, const mt_query_request *request, mt_err *err);

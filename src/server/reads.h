@@ -11,5 +11,8 @@ typedef struct {
 
 mt_code mt_refuse_features(const mt_feature *features, size_t count, mt_err *err);
 
-/* The whole of call->result as one batch, unless its size alone shows that it cannot be sent. */
+/* Fails if the number of rows alone shows that a reply could not hold them. */
+mt_code mt_result_check_size(const mt_result_info *info, mt_err *err);
+
+/* The whole of call->result as one batch, after that check. */
 mt_code mt_call_read_all(mt_call *call, mt_batch *out, mt_err *err);

@@ -1,12 +1,23 @@
-#include "cli/cell.h"
+#include "server/cell.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/base64.h"
 #include "base/json.h"
 #include "base/text.h"
+
+enum { BATCH_ROWS = 8192, BATCH_DIMENSIONS = 1 << 20 };
+
+size_t mt_batch_rows(const mt_result_info *info)
+{
+    size_t dimensions = 1;
+    for (size_t f = 0; f < info->field_count; f++)
+        dimensions += info->fields[f].dim;
+    return MT_MIN((size_t)BATCH_ROWS, BATCH_DIMENSIONS / dimensions + 1);
+}
 
 bool mt_cell_is_text(mt_type type)
 {
@@ -84,8 +95,8 @@ static void vector_json(const mt_field *field, mt_bytes vector, mt_buffer *out)
     mt_buffer_add_byte(out, binary ? '"' : sparse ? '}' : ']');
 }
 
-mt_code mt_cell_json(const mt_field *field, const mt_column *column, size_t row, mt_buffer *out,
-                     mt_err *err)
+mt_code mt_cell_json(const mt_field *field, const mt_column *column, size_t row,
+                     mt_cell_style style, mt_buffer *out, mt_err *err)
 {
     mt_type type = field->type;
     if (mt_column_is_null(column, row)) {
@@ -96,9 +107,14 @@ mt_code mt_cell_json(const mt_field *field, const mt_column *column, size_t row,
         for (int64_t i = column->offsets[row]; i < column->offsets[row + 1]; i++) {
             if (i > column->offsets[row])
                 mt_buffer_add_byte(out, ',');
-            MT_TRY(mt_cell_json(&element, column->child, (size_t)i, out, err));
+            MT_TRY(mt_cell_json(&element, column->child, (size_t)i, style, out, err));
         }
         mt_buffer_add_byte(out, ']');
+    } else if (style.base64_vectors && mt_type_is_vector(type) && type != MT_FLOAT_VECTOR &&
+               type != MT_SPARSE_VECTOR) {
+        mt_buffer_add_byte(out, '"');
+        mt_base64_encode(mt_column_bytes(column, row), out);
+        mt_buffer_add_byte(out, '"');
     } else if (mt_type_is_vector(type)) {
         vector_json(field, mt_column_bytes(column, row), out);
     } else if (mt_cell_is_text(type)) {
@@ -110,6 +126,8 @@ mt_code mt_cell_json(const mt_field *field, const mt_column *column, size_t row,
         real_json(mt_column_real(column, row), type == MT_FLOAT, out);
     } else if (type == MT_BOOL) {
         mt_buffer_format(out, mt_column_int(column, row) ? "true" : "false");
+    } else if (type == MT_INT64 && style.int64_as_text) {
+        mt_buffer_format(out, "\"%" PRId64 "\"", mt_column_int(column, row));
     } else {
         mt_buffer_format(out, "%" PRId64, mt_column_int(column, row));
     }
@@ -117,10 +135,10 @@ mt_code mt_cell_json(const mt_field *field, const mt_column *column, size_t row,
 }
 
 mt_code mt_structs_json(const mt_field *members, size_t count, const mt_column *columns, size_t row,
-                        mt_buffer *out, mt_err *err)
+                        mt_cell_style style, mt_buffer *out, mt_err *err)
 {
     if (mt_column_is_null(columns, row))
-        return mt_cell_json(members, columns, row, out, err);
+        return mt_cell_json(members, columns, row, style, out, err);
     mt_buffer_add_byte(out, '[');
     for (int64_t i = 0; i < columns->offsets[row + 1] - columns->offsets[row]; i++) {
         for (size_t m = 0; m < count; m++) {
@@ -129,7 +147,7 @@ mt_code mt_structs_json(const mt_field *members, size_t count, const mt_column *
             mt_json_quote(mt_field_member_name(&members[m]), out);
             mt_buffer_add_byte(out, ':');
             MT_TRY(mt_cell_json(&element, columns[m].child, (size_t)(columns[m].offsets[row] + i),
-                                out, err));
+                                style, out, err));
         }
         mt_buffer_add_byte(out, '}');
     }
