@@ -89,7 +89,8 @@ def test_every_method_that_changes_something_is_closed_to_readers(guarded):
         for method in our_service().methods:
             request = theirs[method.name].input_type._concrete_class()
             reply = getattr(service(channel), method.name)(request, metadata=key)
-            if getattr(reply, "status", reply).code == FORBIDDEN:
+            status = reply if method.output_type.name == "Status" else reply.ListFields()[0][1]
+            if status.code == FORBIDDEN:
                 closed.add(method.name)
     verbs = "Create Drop Alter Add Rename Release Refresh Insert"
     verbs += " Upsert Delete Import Flush Manual Truncate Restore Batch"

@@ -45,7 +45,8 @@ def converse(server, *parts):
 def test_requests_in_a_row_are_answered_in_order(server):
     first = POST + b"Content-Length: 2\r\nUpgrade: h2c\r\nConnection: Upgrade\r\n\r\n{}"
     chunked = POST + b"Transfer-Encoding: chunked\r\n\r\n1\r\n{\r\n1\r\n}\r\n0\r\n\r\n"
-    rest_of_them = b"GET /absent HTTP/1.1\r\n\r\nHEAD /healthz?x=1 HTTP/1.1\r\n\r\nGET /healthz HTTP/1.0\r\n\r\n"
+    rest_of_them = b"GET /absent HTTP/1.1\r\n\r\nHEAD /healthz?x=1 HTTP/1.1\r\n\r\n"
+    rest_of_them += b"GET /healthz HTTP/1.0\r\n\r\n"
     whole = first + chunked + rest_of_them
     bytewise = [bytes([byte]) for byte in first + chunked]
     for parts in ([whole], [*bytewise, rest_of_them]):

@@ -13,7 +13,7 @@ from h2 import events
 from support.common import FIELDS, count, error_of, refused, wait_until
 from support.paths import MTABLE
 from support.peers import LIST, SERVICE, Http2, connect, fetch, framed, metrics, read_to_end
-from support.proxy import STALL
+from support.proxy import STALL, error
 from support.server import Server, open_collection, try_refresh
 
 
@@ -59,7 +59,7 @@ def test_readiness_waits_for_collections_that_were_loaded(remote, serve):
     first.stop()
     remote.proxy.fault = lambda _: STALL
     server = serve(*remote.allow, "--store-timeout", 2)
-    assert fetch(server.address, "/readyz")[0] == 503
+    assert fetch(server.address, "/readyz")[0] == 503, server.log()
     remote.proxy.fault = lambda _: None
     wait_until(lambda: fetch(server.address, "/readyz")[0] == 200)
     assert server.client().get_load_state("docs")["state"].name == "Loaded"
@@ -74,7 +74,8 @@ def test_metrics_count_what_happened(remote, serve):
         count(client, "docs")
     with refused(1100):
         count(client, "docs", "id >")
-    try_refresh(client, "docs", remote.client_source + ".json")
+    remote.proxy.fault = lambda _: error(403, "AccessDenied")
+    try_refresh(client, "docs")
     fetch(server.address, "/absent")
     wait_until(
         lambda: metrics(server.address)["mtable_store_requests_total"] == len(remote.proxy.requests)

@@ -17,7 +17,7 @@ from support.snapshots import Bucket
 
 BUSY, READERS = 4, 32
 # Minutes of work, in steps that no index or statistic can skip.
-ENDLESS = " or ".join(f'tag =~ "(v|w)+[0-9]+{i}x"' for i in range(2000))
+ENDLESS = " or ".join(f'tag =~ "(v|w)+[0-9]+{i}x"' for i in range(1000))
 SLOW = milvus_pb2.QueryRequest(collection_name="docs", expr=ENDLESS)
 
 

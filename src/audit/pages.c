@@ -107,7 +107,7 @@ static mt_code check_chunks(void *context, size_t index, size_t lane, mt_err *er
     }
     first = c->chunks.items[first].first_row;
     mt_column values;
-    mt_site_begin_task(site, c->inspector->store, bytes);
+    MT_TRY(mt_site_begin_task(site, c->inspector->store, bytes, err));
     mt_code rc = mt_column_init(&values, c->field)
                      ? mt_resolver_read(c->resolver, c->field, first, rows, &values, err)
                      : mt_out_of_memory(err);

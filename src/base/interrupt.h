@@ -3,6 +3,8 @@
  * share is left half done. */
 #pragma once
 
+#include <pthread.h>
+
 #include "base/error.h"
 
 extern _Thread_local mt_interrupt mt_thread_interrupt;
@@ -17,3 +19,6 @@ static inline mt_code mt_check_interrupt(mt_err *err)
     return mt_is_interrupted(mt_thread_interrupt) ? mt_fail(err, MT_ECANCELLED, "cancelled")
                                                   : MT_OK;
 }
+
+/* Waits for the condition, but only for a moment, and then checks the interrupt. */
+mt_code mt_wait_interruptibly(pthread_cond_t *condition, pthread_mutex_t *lock, mt_err *err);

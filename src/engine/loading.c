@@ -9,7 +9,7 @@
 #include "engine/leases.h"
 
 /* Reads wait for a load, but not for ever, nor so many that no thread is left for other calls. */
-enum { LOAD_WAIT_MS = 30 * 1000, LOOK_UP_MS = 50, MAX_LOAD_WAITERS = 16 };
+enum { LOAD_WAIT_MS = 30 * 1000, MAX_LOAD_WAITERS = 16 };
 
 bool mt_loading_is_wanted(mt_engine *engine, const mt_slot *slot)
 {
@@ -242,8 +242,9 @@ mt_code mt_loading_acquire(mt_engine *engine, mt_handle *handle, mt_version **ou
     pthread_mutex_lock(&engine->lock);
     bool waited = slot->wanted, may_wait = ++engine->load_waiters <= MAX_LOAD_WAITERS;
     while (may_wait && !slot->version && slot->wanted && slot->loaders &&
-           mt_steady_ms() < deadline && !mt_is_interrupted(mt_thread_interrupt))
-        mt_engine_wait(engine, mt_steady_ms() + LOOK_UP_MS);
+           mt_steady_ms() < deadline &&
+           !mt_wait_interruptibly(&engine->changed, &engine->lock, err))
+        continue;
     engine->load_waiters--;
     *out = mt_version_share(slot->version);
     mt_err failure = slot->load_failure;

@@ -136,7 +136,7 @@ static mt_code walk_span(void *context, size_t index, size_t lane, mt_err *err)
     select_live(&w->selection, span, &block, state->selected);
     if (!any_selected(&block))
         return MT_OK;
-    mt_site_begin_task(version->site, version->store, span->bytes);
+    MT_TRY(mt_site_begin_task(version->site, version->store, span->bytes, err));
     mt_code rc = visit_block(w, &block, span->candidates->exact, lane, &vectors, err);
     mt_window_close(&vectors);
     for (size_t i = 0; i < w->read.field_count; i++)

@@ -4,11 +4,10 @@
 
 #include <math.h>
 
-#include "base/clock.h"
 #include "base/interrupt.h"
 
 /* A smaller scan is over before waiting for it could pay. */
-enum { FEWEST_ELEMENTS = 8 << 20, LARGEST_LIMIT = 256, MOST_RIDERS = 64, LOOK_UP_MS = 50 };
+enum { FEWEST_ELEMENTS = 8 << 20, LARGEST_LIMIT = 256, MOST_RIDERS = 64 };
 
 typedef struct mt_rider {
     struct mt_rider *newer;
@@ -136,22 +135,20 @@ mt_code mt_probe_nearest_shared(const mt_probe *probe, size_t limit, mt_hits *ou
     mt_site *site = probe->selection.version->site;
     rider self = {
         NULL, probe, limit, mt_thread_interrupt, out, err, .turn = PTHREAD_COND_INITIALIZER};
+    mt_err interruption; /* The driver may be writing to `err`. */
     pthread_mutex_lock(&site->lock);
     rider **end = &site->riders;
     while (*end)
         end = &(*end)->newer;
     *end = &self;
     while (!self.arrived) {
-        int64_t until = mt_steady_ms() + LOOK_UP_MS;
-        if (!self.aboard && (self.outcome = mt_check_interrupt(err))) {
+        if (next_alike(site->riders, probe) == &self) {
+            drive(site, &self);
+        } else if (mt_wait_interruptibly(&self.turn, &site->lock, &interruption) && !self.aboard) {
+            self.outcome = (*err = interruption).code;
             leave(site, &self);
             break;
         }
-        if (next_alike(site->riders, probe) == &self)
-            drive(site, &self);
-        else
-            pthread_cond_clockwait(&self.turn, &site->lock, CLOCK_MONOTONIC,
-                                   &(struct timespec){until / 1000, until % 1000 * 1000000});
     }
     rider *oldest = next_alike(site->riders, probe);
     if (oldest)

@@ -113,7 +113,7 @@ static mt_code fill_window(void *context, size_t task, size_t lane, mt_err *err)
         &f->chunks.items[MT_MIN((task + 1) * f->chunks_per_task, f->chunks.count) - 1];
     size_t rows = last->first_row + last->rows - first->first_row;
     mt_column window = mt_column_window(&f->pinned->values, first->first_row, rows);
-    mt_site_begin_task(f->columns->site, f->columns->store, rows * window.width);
+    MT_TRY(mt_site_begin_task(f->columns->site, f->columns->store, rows * window.width, err));
     mt_code rc = mt_resolver_read(f->resolver, f->field, first->first_row, rows, &window, err);
     mt_site_end_task(f->columns->site, f->columns->store, rows * window.width);
     MT_TRY(rc);
@@ -131,7 +131,7 @@ static mt_code fill(mt_columns *columns, mt_resolver *resolver, const mt_field *
     if (values->layout != MT_LAYOUT_FIXED || field->nullable || chunks.count == 0) {
         size_t window =
             MT_MIN(rows * MT_MAX(values->width, sizeof(int64_t)), mt_site_task_size(columns->site));
-        mt_site_begin_task(columns->site, columns->store, window);
+        MT_TRY(mt_site_begin_task(columns->site, columns->store, window, err));
         mt_code rc = mt_resolver_read(resolver, field, 0, rows, values, err);
         mt_site_end_task(columns->site, columns->store, window);
         return rc;

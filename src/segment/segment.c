@@ -109,7 +109,8 @@ mt_code mt_segment_read_all(const mt_segment *segment, const mt_field *field, si
                read = mt_segment_streams(segment, field) ? count * row_size : 0;
         mt_window window;
         mt_bits_fill(all, count);
-        mt_site_begin_task(segment->site, store, read);
+        if ((rc = mt_site_begin_task(segment->site, store, read, err)))
+            break;
         if (!(rc = mt_window_open(segment, field, first, count, all, &window, err)))
             rc = visit(context, first, &window.values, &more, err);
         mt_window_close(&window);

@@ -1,5 +1,7 @@
 #include "segment/site.h"
 
+#include "base/interrupt.h"
+
 enum {
     LEAST_WORKING = 64 << 20,
     PROGRAM_ITSELF = 10 << 20, /* Libraries, stacks and connections. */
@@ -27,16 +29,20 @@ size_t mt_site_task_size(const mt_site *site)
     return MT_MIN(MT_MAX(share, (size_t)SMALLEST_TASK), (size_t)LARGEST_TASK);
 }
 
-void mt_site_begin_task(mt_site *site, mt_store *store, size_t bytes)
+mt_code mt_site_begin_task(mt_site *site, mt_store *store, size_t bytes, mt_err *err)
 {
     if (bytes == 0)
-        return;
+        return MT_OK;
+    mt_code rc = MT_OK;
     pthread_mutex_lock(&site->lock);
-    while (store->tasks && site->working.used + bytes > site->working.limit)
-        pthread_cond_wait(&site->task_ended, &site->lock);
-    site->working.used += bytes;
-    store->tasks++;
+    while (!rc && store->tasks && site->working.used + bytes > site->working.limit)
+        rc = mt_wait_interruptibly(&site->task_ended, &site->lock, err);
+    if (!rc) {
+        site->working.used += bytes;
+        store->tasks++;
+    }
     pthread_mutex_unlock(&site->lock);
+    return rc;
 }
 
 void mt_site_end_task(mt_site *site, mt_store *store, size_t bytes)

@@ -44,8 +44,8 @@ mt_site mt_site_with_memory(size_t memory);
 size_t mt_site_task_size(const mt_site *site);
 
 /* Around a task that reads so many bytes of rows. It waits until they fit, or it is the only one of
- * its store, so that a store that stalls holds up no other. */
-void mt_site_begin_task(mt_site *site, mt_store *store, size_t bytes);
+ * its store, so that a store that stalls holds up no other. It fails only if it is interrupted. */
+mt_code mt_site_begin_task(mt_site *site, mt_store *store, size_t bytes, mt_err *err);
 void mt_site_end_task(mt_site *site, mt_store *store, size_t bytes);
 
 /* An audit announces its work, in any unit, and counts it as done. That fails once the engine is

@@ -89,7 +89,7 @@ static mt_code make_part(void *context, size_t task, size_t lane, mt_err *err)
         (next < m->chunks.count ? m->chunks.items[next].first_row : m->segment->rows) - first;
     size_t bytes = m->values ? 0 : count * mt_type_width(m->field->type, m->field->dim);
     mt_store *store = mt_columns_store(m->segment->columns);
-    mt_site_begin_task(m->segment->site, store, bytes);
+    MT_TRY(mt_site_begin_task(m->segment->site, store, bytes, err));
     mt_code rc = take_in(m, first, count, err);
     mt_site_end_task(m->segment->site, store, bytes);
     return rc ? rc : mt_progress_step(m->progress, 0, err);

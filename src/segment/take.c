@@ -24,7 +24,7 @@ static mt_code take_part(void *context, size_t index, size_t lane, mt_err *err)
     part *p = &t->parts[index];
     if (!mt_column_init(&p->values, t->field))
         return mt_out_of_memory(err);
-    mt_site_begin_task(t->site, t->store, p->chunk_bytes);
+    MT_TRY(mt_site_begin_task(t->site, t->store, p->chunk_bytes, err));
     mt_code rc = mt_resolver_take(t->resolver, t->field, p->rows, p->count, &p->values, err);
     mt_site_end_task(t->site, t->store, p->chunk_bytes);
     return rc;

@@ -33,7 +33,7 @@ static void real_json(double value, bool single, mt_buffer *out)
                                            : "\"-Infinity\"");
         return;
     }
-    char text[32];
+    char text[40];
     for (int digits = single ? 6 : 15; digits <= 17; digits++) {
         snprintf(text, sizeof text, "%.*g", digits, value);
         if ((single ? strtof(text, NULL) : strtod(text, NULL)) == value)
