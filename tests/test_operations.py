@@ -13,7 +13,7 @@ from h2 import events
 from support.common import FIELDS, count, error_of, refused, wait_until
 from support.paths import MTABLE
 from support.peers import LIST, SERVICE, Http2, connect, fetch, framed, metrics, read_to_end
-from support.proxy import STALL, error
+from support.proxy import error
 from support.server import Server, open_collection, try_refresh
 
 
@@ -57,10 +57,11 @@ def test_readiness_and_calls_wait_for_the_mirrors(remote, stopped):
 def test_readiness_waits_for_collections_that_were_loaded(remote, serve):
     remote.open((first := serve(*remote.allow)).client(), "docs")
     first.stop()
-    remote.proxy.fault = lambda _: STALL
-    server = serve(*remote.allow, "--store-timeout", 2)
-    assert fetch(server.address, "/readyz")[0] == 503, server.log()
-    remote.proxy.fault = lambda _: None
+    held = [True]
+    remote.proxy.fault = lambda _: wait_until(lambda: not held)
+    server = serve(*remote.allow, "--cache-size", 0)
+    assert fetch(server.address, "/readyz")[0] == 503
+    held.clear()
     wait_until(lambda: fetch(server.address, "/readyz")[0] == 200)
     assert server.client().get_load_state("docs")["state"].name == "Loaded"
 
