@@ -14,16 +14,10 @@ const char *mt_rest_load_state_name(mt_load_state state)
 mt_code mt_rest_load(mt_rest_call *call, mt_err *err)
 {
     mt_load_status status;
-    if (!call->read_only)
-        MT_TRY(mt_collection_load(call->engine, call->ref, err));
+    MT_TRY(mt_route_load(call->engine, call->ref, call->read_only, err));
     MT_TRY(mt_collection_load_status(call->engine, call->ref, LOAD_WAIT_MS, &status, err));
     if (status.state != MT_NOT_LOADED)
         return MT_OK;
-    if (call->read_only)
-        return mt_fail(err, MT_EFORBIDDEN,
-                       "permission denied: collection %s is not loaded, and a read-only caller may "
-                       "not load it",
-                       call->ref.name);
     if (status.failure.code)
         return mt_fail(err, status.failure.code, "%s", status.failure.message);
     return mt_fail(err, MT_ENOTLOADED, "collection not loaded[collection=%s]", call->ref.name);

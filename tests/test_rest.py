@@ -1,0 +1,832 @@
+"""The REST routes, against plain-Python expectations and pymilvus over gRPC."""
+
+import base64
+import http.client
+import json
+import math
+import struct
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from pymilvus import (
+    AnnSearchRequest,
+    Function,
+    FunctionType,
+    RRFRanker,
+    SearchAggregation,
+    TopHits,
+    WeightedRanker,
+)
+
+from support import shop
+from support.common import FIELDS, INT_KEY, TAG, TEXT_KEY, VECTOR, bucket_with, rows, wait_until
+from support.encodings import Field, dense_bytes
+from support.paths import MTABLE
+from support.server import SPEC, Server, refresh, schema_for
+from support.snapshots import PARTITION_ID, Bucket, at
+from support.texts import TEXT, Bm25, bucket_of, prose
+
+JOBS = "jobs/external_collection"
+LOOKS = [[9.0, 1, 0, -2], [40.0, 0, 3, 3]]
+TEXTS = [[1, 0.5, 0, -1], [0, 2, 1, 0.25]]
+
+
+def not_json(constant):
+    raise ValueError(f"the reply holds {constant}")
+
+
+def without_repeats(members):
+    assert len(dict(members)) == len(members), members
+    return dict(members)
+
+
+class Rest:
+    """Posts bodies, with the keys that it was made with added to each."""
+
+    def __init__(self, server, headers=None, **keys):
+        self.server, self.headers, self.keys = server, headers or {}, keys
+
+    def on(self, name, **headers):
+        return Rest(self.server, self.headers | headers, collectionName=name)
+
+    def post(self, route, content):
+        connection = http.client.HTTPConnection(self.server.address, timeout=60)
+        try:
+            connection.request("POST", f"/v2/vectordb/{route}", content, self.headers)
+            text = connection.getresponse().read()
+        finally:
+            connection.close()
+        return json.loads(text, parse_constant=not_json, object_pairs_hook=without_repeats)
+
+    def reply(self, route, **keys):
+        return self.post(route, json.dumps(self.keys | keys).encode())
+
+    def __call__(self, route, **keys):
+        reply = self.reply(route, **keys)
+        assert reply["code"] == 0, reply
+        return reply["data"]
+
+    def refuses(self, code, fragment, route, **keys):
+        reply = self.reply(route, **keys)
+        assert reply["code"] == code and fragment in reply["message"], reply
+
+    def hits(self, route="entities/search", **keys):
+        """A list for each query."""
+        reply = self.reply(route, **keys)
+        assert reply["code"] == 0, reply
+        assert sum(reply["topks"]) == len(reply["data"])
+        flat = iter(reply["data"])
+        return [[next(flat) for _ in range(count)] for count in reply["topks"]]
+
+    def refresh(self, **keys):
+        job_id = self(f"{JOBS}/refresh", **keys)["jobId"]
+        wait_until(lambda: self(f"{JOBS}/describe", jobId=job_id)["endTime"])
+        return self(f"{JOBS}/describe", jobId=job_id)
+
+    def open(self, schema, metrics):
+        indexes = [{"fieldName": field, "metricType": m} for field, m in metrics.items()]
+        self("collections/create", schema=schema)
+        assert self.refresh()["state"] == "RefreshCompleted"
+        self("indexes/create", indexParams=indexes)
+        self.load()
+
+    def load(self):
+        self("collections/load")
+        wait_until(lambda: self("collections/get_load_state")["loadState"] == "LoadStateLoaded")
+
+
+def declared(field, virtual=False):
+    return {
+        "fieldName": field.name,
+        "dataType": field.type,
+        "elementDataType": field.element,
+        "externalField": field.name,
+        "isPrimary": field.primary and not virtual,
+        "nullable": field.nullable,
+        "elementTypeParams": field.params,
+    }
+
+
+def schema_of(source, fields=FIELDS, virtual=False):
+    fields = [declared(field, virtual) for field in fields]
+    return {"fields": fields, "externalSource": str(source), "externalSpec": SPEC}
+
+
+def scored(found):
+    """(key, score) pairs, from REST's hits or from pymilvus's."""
+    return [[(hit["id"], np.float32(hit["distance"])) for hit in hits] for hits in found]
+
+
+def modelled(hits):
+    return [(row["id"], score) for row, score in hits]
+
+
+def encoded(content):
+    return base64.b64encode(content).decode()
+
+
+@pytest.fixture
+def rest(server, name):
+    return Rest(server).on(name)
+
+
+@pytest.fixture(scope="module")
+def goods(tmp_path_factory):
+    return shop.Shop(tmp_path_factory.mktemp("goods"), copies=False, rows=120)
+
+
+@pytest.fixture(scope="module")
+def store(server, client, goods):
+    """Made over gRPC, under the name "store"."""
+    client.create_collection("store", schema=schema_for(goods.source, shop.FIELDS))
+    refresh(client, "store")
+    shop.index_and_load(client, "store")
+    return Rest(server).on("store")
+
+
+def test_the_life_of_a_collection(rest, client, name, tmp_path, virtual):
+    tag = replace(TAG, nullable=True)
+    bucket = bucket_with(tmp_path, range(10), range(10, 20), fields=[INT_KEY, tag, VECTOR])
+    bucket.add_l0([(3, at(1)), (12, at(1))])
+    source = bucket.snapshot()
+    assert rest("collections/has") == {"has": False}
+    options = {"properties": {"owner": "me", "rank": 2}, "params": {"consistencyLevel": "Strong"}}
+    schema = schema_of(source, [INT_KEY, VECTOR], virtual)
+    assert rest("collections/create", schema=schema, description="mine", **options) == {}
+    assert rest("collections/has") == {"has": True}
+    assert name in Rest(rest.server)("collections/list")
+    assert rest("collections/get_load_state") == {"loadState": "LoadStateNotLoad"}
+
+    job = rest.refresh()
+    assert job.pop("startTime") <= job.pop("endTime")
+    assert json.loads(job.pop("externalSpec")) == json.loads(SPEC)
+    assert job == {
+        "jobId": client.list_refresh_external_collection_jobs(name)[0].job_id,
+        "collectionName": name,
+        "state": "RefreshCompleted",
+        "progress": 100,
+        "externalSource": str(source),
+    }
+    assert rest("collections/get_stats") == {"rowCount": 20}
+    rest.refuses(101, "not loaded", "entities/query")
+    rest.refuses(700, "index", "collections/load")
+    index = {"fieldName": "vec", "indexName": "near", "metricType": "L2"}
+    rest("indexes/create", indexParams=[index | {"params": {"index_type": "FLAT"}}])
+    rest.load()
+    assert rest("collections/get_load_state") == {
+        "loadState": "LoadStateLoaded",
+        "loadProgress": 100,
+    }
+    assert rest("indexes/list") == ["near"]
+    wait_until(lambda: rest("indexes/describe", indexName="near")[0]["indexState"] == "Finished")
+    (described,) = rest("indexes/describe", indexName="near")
+    counts = {"totalRows": 20, "indexedRows": 20, "pendingRows": 0}
+    assert (index | counts | {"indexType": "FLAT", "failReason": ""}).items() <= described.items()
+    rest.refuses(700, "index not found", "indexes/describe", indexName="far")
+
+    described, twin = rest("collections/describe"), client.describe_collection(name)
+    key = "__virtual_pk__" if virtual else "id"
+    assert [(f["name"], f["id"], f["primaryKey"]) for f in described["fields"]] == [
+        (f["name"], f["field_id"], f["name"] == key) for f in twin["fields"]
+    ]
+    assert {
+        "name": "vec",
+        "id": 107,
+        "type": "FloatVector",
+        "description": "",
+        "externalField": "vec",
+        "params": [{"key": "dim", "value": "4"}],
+    } | dict.fromkeys(
+        ["primaryKey", "partitionKey", "clusteringKey", "autoId", "nullable"], False
+    ) in described["fields"]
+    assert {pair["key"]: pair["value"] for pair in described["properties"]} == twin["properties"]
+    assert twin["properties"]["rank"] == "2"
+    assert {
+        "collectionName": name,
+        "collectionID": twin["collection_id"],
+        "description": "mine",
+        "indexes": [index],
+        "load": "LoadStateLoaded",
+        "consistencyLevel": "Strong",
+        "externalSource": str(source),
+        "partitionsNum": 1,
+    }.items() <= described.items()
+
+    found = rest("entities/query", outputFields=["id"])
+    assert [row["id"] for row in found] == [k for k in range(20) if k not in (3, 12)]
+    assert found == list(client.query(name, "id >= 0", ["id"]))
+    assert rest("entities/get", id=found[5][key]) == [found[5] | {"vec": [6, 1, 0, -1]}]
+    assert rest.hits(data=[[3.25, 1, 0, -1]], limit=1) == [
+        [{key: found[3][key], "distance": 0.5625}]
+    ]
+
+    rest("collections/alter_properties", properties={"mtable.allow_added_fields": True})
+    rest("collections/fields/add", schema=declared(tag))
+    bucket.add_segment(rows([20], "v2"))
+    later = bucket.snapshot()
+    assert rest.refresh(externalSource=str(later), externalSpec=SPEC)["state"] == "RefreshCompleted"
+    rest("collections/refresh_load")
+    assert [row["tag"] for row in rest("entities/query", filter="id > 18")] == ["v1", "v2"]
+    failed = rest.refresh(externalSource=str(later.with_name("absent.json")), externalSpec=SPEC)
+    assert failed["state"] == "RefreshFailed" and "absent.json" in failed["reason"]
+    records = rest(f"{JOBS}/list")["records"]
+    assert len(records) == 3 and records[0] == failed
+    assert failed in Rest(rest.server)(f"{JOBS}/list")["records"]
+
+    rest("collections/alter_properties", properties={"owner": "you"})
+    rest("collections/drop_properties", propertyKeys=["rank"])
+    properties = client.describe_collection(name)["properties"]
+    assert properties["owner"] == "you" and "rank" not in properties
+    rest("collections/release")
+    rest("indexes/drop", indexName="near")
+    assert rest("indexes/list") == []
+    rest("collections/rename", newCollectionName=f"{name}_new")
+    rest.refuses(100, "not found", "collections/get_load_state")
+    rest.on(f"{name}_new")("collections/drop")
+    assert not client.has_collection(f"{name}_new")
+
+
+def test_a_collection_that_comes_with_indexes_is_loaded_or_not_made(rest, small):
+    schema, index = schema_of(small[1]), {"fieldName": "vec", "metricType": "L2"}
+    wrong = [index | {"indexType": "TRIE"}]
+    rest.refuses(1100, "TRIE", "collections/create", schema=schema, indexParams=wrong)
+    assert rest("collections/has") == {"has": False}
+    rest("collections/create", schema=schema, indexParams=[index])
+    rest.refuses(1100, "TRIE", "collections/create", schema=schema, indexParams=wrong)
+    wait_until(lambda: rest("collections/get_load_state")["loadState"] == "LoadStateLoaded")
+    assert rest("entities/query") == []
+    rest.refresh()
+    assert rest("entities/query", outputFields=["count(*)"]) == [{"count(*)": 18}]
+
+
+def test_declarations_that_are_refused(rest, small):
+    schema = schema_of(small[1])
+
+    def with_field(**keys):
+        return schema | {"fields": [declared(INT_KEY), declared(VECTOR) | keys]}
+
+    for code, fragment, keys in [
+        (1802, "schema is required", {"dimension": 4}),
+        (1100, "must be set under schema", {"schema": schema, "externalSource": "/a.json"}),
+        (1801, "externalSpec must be a string", {"schema": schema | {"externalSpec": {"a": 1}}}),
+        (1100, "dynamic field", {"schema": schema | {"enableDynamicField": True}}),
+        (1100, "auto ID", {"schema": schema | {"autoID": True}}),
+        (1100, "fields[1].dataType", {"schema": with_field(dataType="floatvector")}),
+        (1802, "fields[1].fieldName", {"schema": with_field(fieldName=None)}),
+        (1100, "schema mismatch", {"schema": with_field(elementTypeParams={"dim": "8"})}),
+        (1100, "params.ttlSeconds", {"schema": schema, "params": {"ttlSeconds": 5}}),
+    ]:
+        rest.refuses(code, fragment, "collections/create", **keys)
+    assert rest("collections/has") == {"has": False}
+
+
+def test_databases_and_aliases(server, name, small):
+    rest, schema = Rest(server, dbName=name), schema_of(small[1])
+    rest("databases/create", properties={"a": 1})
+    rest("databases/alter", properties={"b": True})
+    rest("databases/alter_properties", properties={"c": "x"})
+    rest("databases/drop_properties", propertyKeys=["a"])
+    described = rest("databases/describe")
+    assert described["dbName"] == name and described["dbID"] > 0
+    assert described["properties"] == [{"key": "b", "value": "true"}, {"key": "c", "value": "x"}]
+    assert {"default", name} <= set(Rest(server)("databases/list"))
+
+    by_header = Rest(server, {"DB-Name": name})
+    for collection in ("one", "two"):
+        by_header("collections/create", collectionName=collection, schema=schema)
+    assert rest("collections/list") == ["one", "two"]
+    assert "one" not in by_header("collections/list", dbName="default")
+    by_header.refuses(1802, "dbName", "databases/drop", dbName="")
+
+    rest("aliases/create", collectionName="one", aliasName="live")
+    assert rest("collections/describe", collectionName="live")["aliases"] == ["live"]
+    rest("aliases/alter", collectionName="two", aliasName="live")
+    alias = {"dbName": name, "collectionName": "two", "aliasName": "live"}
+    assert rest("aliases/describe", aliasName="live") == alias
+    assert rest("aliases/list") == rest("aliases/list", collectionName="two") == ["live"]
+    assert rest("aliases/list", collectionName="one") == []
+    rest("aliases/drop", aliasName="live")
+    rest.refuses(1600, "alias not found", "aliases/describe", aliasName="live")
+
+    rest("collections/rename", collectionName="one", newCollectionName=name, newDbName="default")
+    assert Rest(server).on(name)("collections/has") == {"has": True}
+    rest("collections/drop", collectionName="two")
+    rest("databases/drop")
+    rest.refuses(800, "database not found", "collections/list")
+
+
+def as_row(row):
+    """A row of the shop as REST gives it, but for the field with inexact floats."""
+    words = {str(index): value for index, value in row["words"].items()}
+    whole = row | {"added": shop.iso(row["added"]), "words": words}
+    return {field.name: whole[field.name] for field in shop.FIELDS if field.name != "text"}
+
+
+def test_queries(store, client, goods):
+    live = shop.newest(goods.rows)
+    found = store("entities/query")
+    assert np.array_equal(
+        np.float32([row.pop("text") for row in found]), [row["text"] for row in live[:100]]
+    )
+    assert found == [as_row(row) for row in live[:100]]
+
+    def keys(**options):
+        return [row["id"] for row in store("entities/query", outputFields=[], **options)]
+
+    assert keys(limit=3, offset=5) == [row["id"] for row in live[5:8]]
+    assert keys(filter="id > 0", limit=0) == [row["id"] for row in live]
+    templates = {"brands": ["a\0b", "漢"], "least": 2.5, "sold": True}
+    expression = "brand in {brands} and weight > {least} and sold == {sold}"
+    assert keys(filter=expression, exprParams=templates) == [
+        row["id"]
+        for row in live
+        if row["brand"] in ("a\0b", "漢") and row["weight"] > 2.5 and row["sold"]
+    ]
+    specs = [("shelf", True, True), ("price", False, False)]
+    assert keys(orderByFields=["shelf:desc", "price"], limit=20) == [
+        row["id"] for row in shop.ordered(live, specs)[:20]
+    ]
+    totals = {"count(*)": len(live), "sum(weight)": sum(row["weight"] for row in live)}
+    assert store("entities/query", outputFields=list(totals)) == [totals]
+    fields = ["shelf", "count(*)", "max(price)"]
+    assert store("entities/query", outputFields=fields, groupByFields=["shelf"]) == list(
+        client.query("store", "", fields, group_by_fields=["shelf"], limit=100)
+    )
+    dated = next(row for row in live if row["added"] is not None)
+    for route, which in [
+        ("get", {"id": dated["id"]}),
+        ("query", {"filter": f"id == {dated['id']}"}),
+    ]:
+        (row,) = store(f"entities/{route}", timezone="Asia/Tokyo", **which)
+        assert row["added"] == shop.iso(dated["added"])[:11] + "09:00:00+09:00"
+
+
+@pytest.mark.parametrize(
+    ("field", "queries"),
+    [("look", LOOKS), ("text", TEXTS), ("words", [{7: 0.5, 2: 1.0}, {99: 1.0}])],
+)
+def test_searches(store, client, goods, field, queries):
+    options = {"filter": "id > {least}", "limit": 7, "offset": 2}
+    found = store.hits(
+        data=queries,
+        annsField=field,
+        exprParams={"least": 30},
+        outputFields=["id", "brand"],
+        **options,
+    )
+    twin = client.search("store", queries, anns_field=field, filter_params={"least": 30}, **options)
+    assert scored(found) == scored(twin)
+    kept = [row for row in goods.rows if row["id"] > 30]
+    for query, hits in zip(queries, found, strict=True):
+        assert hits == [
+            {"id": row["id"], "distance": pytest.approx(score, abs=1e-6), "brand": row["brand"]}
+            for row, score in shop.nearest(kept, field, query)[2:9]
+        ]
+
+
+def test_search_options(store, goods):
+    every = shop.nearest(goods.rows, "look", LOOKS[0])
+
+    def search(**options):
+        return scored(store.hits(**{"data": LOOKS[:1], "annsField": "look"} | options))[0]
+
+    assert search() == modelled(every[:100])
+    bounds = {"radius": 30, "range_filter": 10}
+    for params in (bounds, {"metricType": "L2", "params": bounds}, bounds | {"params": {"ef": 9}}):
+        assert search(searchParams=params) == modelled(hit for hit in every if 10 <= hit[1] < 30)
+    assert search(groupingField="shelf", groupSize=2, strictGroupSize=True, limit=3) == modelled(
+        shop.flat(shop.groups_of(every, ["shelf"], 2)[:3])
+    )
+    assert search(orderByFields=["weight:desc"], limit=9) == modelled(
+        shop.ordered(every[:9], [("weight", True, True)], lambda hit: hit[0])
+    )
+    row = goods.rows[0]
+    assert search(data=None, ids=[row["id"]], limit=5) == modelled(
+        shop.nearest(goods.rows, "look", row["look"])[:5]
+    )
+    sparse = {"indices": [7, 2], "values": [0.5, 1]}
+    assert search(data=[sparse], annsField="words", limit=5) == modelled(
+        shop.nearest(goods.rows, "words", {7: 0.5, 2: 1})[:5]
+    )
+    rounded = search(data=TEXTS[:1], annsField="text", searchParams={"round_decimal": 1}, limit=30)
+    assert all(score == np.float32(round(float(score), 1)) for _, score in rounded)
+    boost = {"name": "b", "type": "Rerank", "params": {"reranker": "boost", "weight": 2}}
+    assert search(functionScore={"functions": [boost]}, limit=5) == [
+        (key, 2 * score) for key, score in modelled(every[:5])
+    ]
+
+
+def test_hybrid_searches(store, client, goods):
+    legs = [
+        {"data": LOOKS, "annsField": "look", "limit": 20, "params": {"nprobe": 4}},
+        {
+            "data": TEXTS,
+            "annsField": "text",
+            "limit": 30,
+            "filter": "id > {n}",
+            "exprParams": {"n": 9},
+        },
+    ]
+    requests = [
+        AnnSearchRequest(LOOKS, "look", {}, 20),
+        AnnSearchRequest(TEXTS, "text", {}, 30, "id > 9"),
+    ]
+    weighted = {"weights": [0.2, 0.9], "norm_score": True}
+    decay = {"reranker": "decay", "function": "exp", "origin": 3, "scale": 2}
+    function = {"name": "d", "type": "Rerank", "inputFieldNames": ["weight"], "params": decay}
+    for keys, ranker, options in [
+        ({}, RRFRanker(), {}),
+        (
+            {"rerank": {"strategy": "rrf", "params": {"k": 5}}, "offset": 2},
+            RRFRanker(5),
+            {"offset": 2},
+        ),
+        ({"rerank": {"strategy": "weighted", "params": weighted}}, WeightedRanker(0.2, 0.9), {}),
+        (
+            {"groupingField": "shelf", "groupSize": 2},
+            RRFRanker(),
+            {"group_by_field": "shelf", "group_size": 2},
+        ),
+        (
+            {"functionScore": {"functions": [function]}},
+            Function("d", FunctionType.RERANK, ["weight"], params=decay),
+            {},
+        ),
+    ]:
+        found = store.hits("entities/hybrid_search", search=legs, limit=6, **keys)
+        assert scored(found) == scored(
+            client.hybrid_search("store", requests, ranker, 6, **options)
+        )
+
+    later = [row for row in goods.rows if row["id"] > 9]
+    lists = (
+        shop.nearest(goods.rows, "look", LOOKS[0])[:20],
+        shop.nearest(later, "text", TEXTS[0])[:30],
+    )
+    fused = {}
+    for hits in lists:
+        for rank, (row, _) in enumerate(hits, 1):
+            fused[row["id"]] = fused.get(row["id"], 0) + 1 / (60 + rank)
+    hits = store.hits("entities/advanced_search", search=legs)[0]
+    assert {hit["id"]: hit["distance"] for hit in hits} == pytest.approx(fused)
+
+
+def test_buckets(store, client):
+    inner = {
+        "fields": ["sold"],
+        "size": 2,
+        "topHits": {"size": 3, "sort": [{"fieldName": "weight", "direction": "asc"}]},
+    }
+    outer = {
+        "fields": ["shelf"],
+        "size": 3,
+        "metrics": {
+            "mass": {"op": "sum", "fieldName": "weight"},
+            "n": {"op": "count", "fieldName": "*"},
+        },
+        "order": [{"key": "mass", "direction": "asc"}],
+        "subAggregation": inner,
+    }
+    aggregation = SearchAggregation(
+        ["shelf"],
+        3,
+        {"mass": {"sum": "weight"}, "n": {"count": "*"}},
+        [{"mass": "asc"}],
+        sub_aggregation=SearchAggregation(["sold"], 2, top_hits=TopHits(3, [{"weight": "asc"}])),
+    )
+
+    def converted(bucket):
+        return {
+            "key": [
+                {
+                    "fieldName": part["field_name"],
+                    "fieldId": part["field_id"],
+                    "value": part["value"],
+                }
+                for part in bucket.key
+            ],
+            "count": bucket.count,
+            "metrics": bucket.metrics,
+            "hits": [{"id": hit.pk, "distance": hit.score, **hit.fields} for hit in bucket.hits],
+            "subGroups": [converted(child) for child in bucket.sub_groups],
+        }
+
+    twin = client.search(
+        "store", LOOKS, anns_field="look", output_fields=["weight"], search_aggregation=aggregation
+    ).agg_buckets
+    assert twin[0][0].sub_groups[0].hits
+    assert store.reply(
+        "entities/search",
+        data=LOOKS,
+        annsField="look",
+        outputFields=["weight"],
+        searchAggregation=outer,
+    ) == {
+        "code": 0,
+        "data": [{"buckets": [converted(bucket) for bucket in buckets]} for buckets in twin],
+        "aggTopks": [len(buckets) for buckets in twin],
+    }
+
+
+def test_every_scalar_type(rest, name, tmp_path):
+    keys = [-(2**63), 2**53 + 1, 2**63 - 1]
+    # Each field, what it stores, and what REST gives if that differs.
+    cases = [
+        (Field(101, "flag", "Bool"), [True, False, None], None),
+        (Field(102, "tiny", "Int8"), [-128, 127, None], None),
+        (Field(103, "short", "Int16"), [-(2**15), 0, None], None),
+        (Field(104, "whole", "Int32"), [2**31 - 1, -1, None], None),
+        (Field(105, "single", "Float"), [0.1, math.nan, None], [0.1, "NaN", None]),
+        (
+            Field(106, "wide", "Double"),
+            [1e-300, math.inf, -math.inf],
+            [1e-300, "Infinity", "-Infinity"],
+        ),
+        (Field(107, "word", "VarChar", params={"max_length": 9}), ['"\\\n\0', "漢", None], None),
+        (Field(108, "prose", "Text"), ["long", "", None], None),
+        (Field(109, "doc", "JSON"), [{"a": [2**63 - 1, None]}, "x", None], None),
+        (
+            Field(110, "longs", "Array", element="Int64", params={"max_capacity": 3}),
+            [keys, [], None],
+            None,
+        ),
+        (
+            Field(111, "seen", "Timestamptz"),
+            [0, shop.DAY, None],
+            [shop.iso(0), shop.iso(shop.DAY), None],
+        ),
+        (
+            Field(112, "place", "Geometry"),
+            [struct.pack("<BIdd", 1, 1, 4, 2), None, None],
+            ["POINT (4 2)", None, None],
+        ),
+    ]
+    for field, _, _ in cases:
+        field.nullable = True
+    count = Field(113, "count", "Int64", extra={"default_value": {"long_data": str(2**63 - 1)}})
+    fields = [INT_KEY, *(field for field, _, _ in cases)]
+    bucket = Bucket(tmp_path, [*fields, count])
+    bucket.add_segment({"id": keys} | {field.name: stored for field, stored, _ in cases})
+    schema = schema_of(bucket.snapshot(), fields)
+    schema["fields"].append(declared(count) | {"defaultValue": 2**63 - 1})
+    rest.open(schema, {})
+    expected = [
+        {"id": key, "count": 2**63 - 1}
+        | {f.name: (given or stored)[i] for f, stored, given in cases}
+        for i, key in enumerate(keys)
+    ]
+    assert rest("entities/query") == rest("entities/get", id=[*keys, 2**53]) == expected
+    assert rest("entities/get", id=str(keys[2])) == expected[2:]
+    assert rest("entities/query", filter="id == {k}", exprParams={"k": keys[1]}) == expected[1:2]
+    for beyond in (2**63, -(2**63) - 1):
+        rest.refuses(1801, "id[0] must be a 64-bit integer", "entities/get", id=[beyond])
+        keys_beyond = {"filter": "id == {k}", "exprParams": {"k": beyond}}
+        rest.refuses(1100, "exprParams.k is out of range", "entities/query", **keys_beyond)
+    as_text = rest.on(name, **{"Accept-Type-Allow-Int64": "false"})
+    texts = {"id": str(keys[0]), "count": str(2**63 - 1), "longs": [str(key) for key in keys]}
+    assert as_text("entities/get", id=keys[0]) == [expected[0] | texts]
+    described = {field["name"]: field for field in rest("collections/describe")["fields"]}
+    assert described["longs"]["elementType"] == "Int64"
+    assert described["count"]["defaultValue"] == 2**63 - 1
+
+
+@pytest.mark.parametrize("kind", ["Float16Vector", "BFloat16Vector", "Int8Vector", "BinaryVector"])
+def test_packed_vectors(rest, tmp_path, kind):
+    binary = kind == "BinaryVector"
+    vectors = [[255, 1], [254, 7], [0, 0]] if binary else [[1, -2], [3, 4], [-7, 9]]
+    stored = [dense_bytes(kind, vector) for vector in vectors]
+    fields = [INT_KEY, Field(101, "vec", kind, nullable=True, params={"dim": 16 if binary else 2})]
+    bucket = Bucket(tmp_path, fields)
+    bucket.add_segment({"id": range(4), "vec": [*stored, None]})
+    rest.open(schema_of(bucket.snapshot(), fields), {"vec": "HAMMING" if binary else "L2"})
+    assert [row["vec"] for row in rest("entities/query")] == [*map(encoded, stored), None]
+    for query in (vectors[0], encoded(stored[0])):
+        assert scored(rest.hits(data=[query])) == [
+            list(enumerate([0, 3, 9] if binary else [0, 40, 185]))
+        ]
+    rest.refuses(1100, "dimension", "entities/search", data=[encoded(stored[0] * 2)])
+    rest.refuses(1801, "data[0] must be base64", "entities/search", data=["?"])
+    if binary:
+        rest.refuses(1801, "bytes", "entities/search", data=[[256, 0]])
+
+
+def test_text_keys_are_never_read_as_a_filter(rest, tmp_path):
+    keys, fields = ['a"] or id != ["', "b\\", "{keys}", "plain"], [TEXT_KEY, TAG, VECTOR]
+    rest.open(
+        schema_of(bucket_with(tmp_path, keys, fields=fields).snapshot(), fields), {"vec": "L2"}
+    )
+    for key in keys:
+        assert rest("entities/get", id=key, outputFields=["id"]) == [{"id": key}]
+        assert rest.hits(ids=[key], limit=1) == [[{"id": key, "distance": 0}]]
+    assert rest("entities/get", id=[]) == []
+    rest.refuses(1801, "id must be a string", "entities/get", id=1)
+
+
+def test_text_queries(rest, tmp_path):
+    texts = prose(60)
+    schema = schema_of(bucket_of(tmp_path, texts).snapshot(), [INT_KEY, TEXT])
+    analysis = {"enable_analyzer": True, "analyzer_params": {"type": "standard"}}
+    schema["fields"][1]["elementTypeParams"] = TEXT.params | analysis
+    schema["fields"].append({"fieldName": "terms", "dataType": "SparseFloatVector"})
+    function = {"name": "bm25", "inputFieldNames": ["text"], "outputFieldNames": ["terms"]}
+    rest.open(schema | {"functions": [function | {"type": "BM25"}]}, {"terms": "BM25"})
+    (hits,) = rest.hits(data=["w3 Größe"])
+    assert {hit["id"]: hit["distance"] for hit in hits} == pytest.approx(
+        dict(Bm25(texts).scores("w3 Größe")), rel=1e-5
+    )
+    (described,) = rest("collections/describe")["functions"]
+    assert (function | {"type": 1}).items() <= described.items()
+
+
+def test_a_reply_of_many_batches(rest, tmp_path):
+    rest.open(schema_of(bucket_with(tmp_path, range(9000)).snapshot()), {"vec": "L2"})
+    found = rest("entities/query", filter="id >= 0", limit=0, outputFields=["id"])
+    assert found == [{"id": key} for key in range(9000)]
+    (hits,) = scored(rest.hits(data=[[0, 1, 0, -1]], limit=9000))
+    assert hits == [(key, np.float32(key * key)) for key in range(9000)]
+
+
+def test_what_only_a_mirror_has(tmp_path):
+    meta = Field(120, "$meta", "JSON", extra={"is_dynamic": True})
+    size = Field(110, "parts[size]", "Array", element="Int64", params={"max_capacity": 4})
+    point = Field(
+        111,
+        "parts[point]",
+        "ArrayOfVector",
+        element="FloatVector",
+        params={"dim": 1, "max_capacity": 4},
+    )
+    bucket = Bucket(tmp_path, [*FIELDS, meta, size, point])
+    bucket.more_schema["enable_dynamic_field"] = True
+    bucket.partitions["north"] = PARTITION_ID + 1
+    metas = [{"colour": "red", "a b": [0.1, {"x": 2**63 - 1}]}, {"colour": None, "distance": 5}, {}]
+    for key, dynamic in enumerate(metas):
+        points = pa.array([[np.float32(key).tobytes()]], pa.list_(pa.binary(4)))
+        bucket.add_segment(
+            rows([key]) | {"$meta": [dynamic], size.name: [[key]], point.name: points},
+            partition=PARTITION_ID + key % 2,
+        )
+    with Server(MTABLE, bucket.snapshot()) as server:
+        rest = Rest(server).on("docs")
+        assert rest("entities/query") == [
+            {
+                "id": key,
+                "tag": "v1",
+                "vec": [key, 1, 0, -1],
+                "parts": [{"size": key, "point": [key]}],
+            }
+            | dynamic
+            for key, dynamic in enumerate(metas)
+        ]
+        colours = [{"id": 0, "colour": "red"}, {"id": 1, "colour": None}, {"id": 2}]
+        assert rest("entities/query", outputFields=["colour"]) == colours
+        (hits,) = rest.hits(
+            data=[[0, 1, 0, -1]],
+            outputFields=["colour", "$meta"],
+            searchParams={"metric_type": "L2"},
+        )
+        assert hits == [metas[key] | {"id": key, "distance": key * key} for key in range(3)]
+
+        assert rest("partitions/list") == ["_default", "north"]
+        assert rest("partitions/has", partitionName="north") == {"has": True}
+        assert rest("partitions/has", partitionName="west") == {"has": False}
+        assert rest("partitions/get_stats", partitionName="_default") == {"rowCount": 2}
+        rest.refuses(200, "west", "partitions/get_stats", partitionName="west")
+        for route, keys in [
+            ("query", {"partitionNames": ["north"]}),
+            ("get", {"id": [0, 1], "partitionName": "north"}),
+            ("search", {"ids": [1], "partitionNames": ["north"]}),
+        ]:
+            assert [row["id"] for row in rest(f"entities/{route}", **keys)] == [1]
+        described = rest("collections/describe")
+        assert described["enableDynamicField"]
+        assert [field["name"] for field in described["fields"]] == ["id", "tag", "vec"]
+        (parts,) = described["structFields"]
+        assert [field["name"] for field in parts["fields"]] == ["size", "point"]
+
+
+LOOK = {"data": LOOKS, "annsField": "look"}
+LEG = LOOK | {"limit": 5}
+
+
+@pytest.mark.parametrize(
+    ("route", "keys", "code", "fragment"),
+    [
+        ("query", {"collectionName": None}, 1802, "collectionName is required"),
+        ("query", {"collectionName": ""}, 1802, "collectionName is required"),
+        ("query", {"collectionName": "absent"}, 100, "not found"),
+        ("query", {"collectionName": "store\0x"}, 1100, "collectionName holds a NUL"),
+        ("query", {"filtre": "id > 5"}, 1100, "filtre is not supported; did you mean filter?"),
+        ("query", {"filter": 5}, 1801, "filter must be a string"),
+        ("query", {"filter": "id >"}, 1100, ""),
+        ("query", {"limit": 1.5}, 1801, "limit must be a 64-bit integer"),
+        ("query", {"limit": 1, "Limit": 2}, 1100, "limit is given twice"),
+        ("query", {"limit": 16385}, 1100, "16384"),
+        ("query", {"limit": 2**63 - 1, "offset": 2**63 - 1}, 1100, "16384"),
+        ("query", {"limit": 0}, 1100, "empty expression should be used with limit"),
+        ("query", {"limit": 0, "offset": 1, "filter": "id > 0"}, 1100, "offset needs a limit"),
+        ("query", {"offset": -1}, 1100, "offset must be at least 0"),
+        ("query", {"outputFields": ["count(*)"], "offset": 1}, 1100, "pagination"),
+        ("query", {"outputFields": "id"}, 1801, "outputFields must be a list"),
+        ("query", {"outputFields": ["id", None]}, 1801, "outputFields[1]"),
+        ("query", {"exprParams": {"a": [{}]}}, 1801, "exprParams.a[0]"),
+        ("query", {"consistencyLevel": "Firm"}, 1100, "consistencyLevel must be one of"),
+        ("get", {}, 1802, "id is required"),
+        ("get", {"id": [1.5]}, 1801, "id[0]"),
+        ("get", {"id": 1, "filter": "id > 5"}, 1100, "filter is not supported"),
+        ("search", {"annsField": "look"}, 1802, "data is required"),
+        ("search", {"data": LOOKS}, 1100, "anns_field"),
+        ("search", LOOK | {"ids": [1]}, 1100, "both data and ids"),
+        ("search", LOOK | {"data": LOOKS[0]}, 1801, "data[0] must be a list"),
+        ("search", LOOK | {"data": [[1, 2, 3, "4"]]}, 1801, "data[0] must hold only numbers"),
+        ("search", LOOK | {"data": [[1, 2]]}, 1100, "dimension"),
+        ("search", LOOK | {"data": [[1, 2, 3, 1e300]]}, 1100, "infinity"),
+        ("search", LOOK | {"data": ["words"]}, 1100, "look"),
+        ("search", {"annsField": "words", "data": [{"-1": 1}]}, 1801, "indices"),
+        (
+            "search",
+            {"annsField": "words", "data": [{"indices": [1], "values": []}]},
+            1100,
+            "as many",
+        ),
+        ("search", LOOK | {"limit": 0}, 1100, "limit must be at least 1"),
+        ("search", LOOK | {"searchParams": {"radios": 1}}, 1100, "radios"),
+        ("search", LOOK | {"searchParams": {"metricType": "IP"}}, 1100, "metric"),
+        (
+            "search",
+            LOOK | {"searchParams": {"ef": 1, "params": {"ef": 2}}},
+            1100,
+            "two values for ef",
+        ),
+        (
+            "search",
+            LOOK | {"offset": 1, "searchParams": {"offset": 2}},
+            1100,
+            "two values for offset",
+        ),
+        ("search", LOOK | {"functionChains": [{}]}, 1100, "functionChains is not supported"),
+        (
+            "search",
+            LOOK | {"searchAggregation": {"fields": ["shelf"]}},
+            1802,
+            "searchAggregation.size",
+        ),
+        ("hybrid_search", {"search": []}, 1802, "search is required"),
+        ("hybrid_search", {"search": [LEG, LOOK]}, 1802, "search[1].limit is required"),
+        (
+            "hybrid_search",
+            {"search": [LEG | {"offset": 1}]},
+            1100,
+            "search[0]: an offset of its own",
+        ),
+        ("hybrid_search", {"search": [LEG], "filter": "id > 5"}, 1100, "filter is not supported"),
+        ("hybrid_search", {"search": [LEG], "rerank": {"strategy": "best"}}, 1100, "best"),
+        ("insert", {"data": [{"id": 1}]}, 1100, "not supported for external collection"),
+        ("upsert", {"data": [{"id": 1}]}, 1100, "not supported for external collection"),
+        ("delete", {"filter": "id > 0"}, 1100, "not supported for external collection"),
+    ],
+)
+def test_reads_that_are_refused(store, route, keys, code, fragment):
+    store.refuses(code, fragment, f"entities/{route}", **keys)
+
+
+def test_forms_of_a_body(store):
+    body = b'{"collectionName": "store", "limit": 2}'
+    clean = store.post("entities/query", body)
+    assert len(clean["data"]) == 2
+    harmless = b', "consistencyLevel": "Strong", "filter": null, "functionChains": []}'
+    for same in (b"\xef\xbb\xbf" + body, body.replace(b"limit", b"LIMIT"), body[:-1] + harmless):
+        assert store.post("entities/query", same) == clean
+    for broken in (
+        body[:-1],
+        body + b"x",
+        b"[]",
+        b"null",
+        b'{"limit": NaN}',
+        b'{"a": "\xff"}',
+        b"[" * 999,
+    ):
+        assert store.post("entities/query", broken)["code"] == 1801, broken
+    assert store.post("entities/query", b"[" + b"{}," * 2_100_000 + b"{}]")["code"] == 1102
+    assert "store" in store.post("collections/list", b"")["data"]
+
+
+def test_a_reader_loads_only_what_is_loaded(serve, small, tmp_path):
+    for token in ("writer", "reader"):
+        (tmp_path / token).write_text(f"the-token-of-a-{token}")
+    server = serve("--token-file", tmp_path / "writer", "--read-token-file", tmp_path / "reader")
+    writer, reader = (
+        Rest(server, {"Authorization": f"Bearer the-token-of-a-{token}"}).on("docs")
+        for token in ("writer", "reader")
+    )
+    writer.open(schema_of(small[1]), {"vec": "L2"})
+    assert reader("collections/load") == reader("collections/refresh_load") == {}
+    assert len(reader("entities/query")) == 18
+    for route in ("collections/release", "collections/drop", f"{JOBS}/refresh", "entities/insert"):
+        assert reader.reply(route)["code"] == 1401
+    writer("collections/release")
+    for route in ("collections/load", "collections/refresh_load"):
+        reader.refuses(1401, "read-only", route)
+    assert reader("collections/get_load_state") == {"loadState": "LoadStateNotLoad"}
