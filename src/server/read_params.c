@@ -12,6 +12,19 @@
 #define HIT_OPTIONS                                                                             \
     READ_OPTIONS " round_decimal params group_by_field group_size strict_group_size json_path " \
                  "json_type strict_cast rank_group_scorer"
+#define SEARCH_OPTIONS                                                                \
+    HIT_OPTIONS " topk anns_field metric_type search_iter_v2 search_iter_batch_size " \
+                "search_iter_id search_iter_last_bound search_iter_cursor guarantee_timestamp"
+/* Clients repeat options here. The rest set how hard an index looks, or describe it. */
+#define TUNING                                                                      \
+    CLUSTER_OPTIONS                                                                 \
+    " radius range_filter metric_type offset ef nprobe search_list "                \
+    "search_list_size level reorder_k refine_k rbq_bits_query rbq_query_bits "      \
+    "max_empty_result_buckets drop_ratio_search dim_max_score_ratio refine_factor " \
+    "itopk_size search_width min_iterations max_iterations team_size beamwidth "    \
+    "index_type nlist M efConstruction m nbits with_raw_data search_k "             \
+    "drop_ratio_build inverted_index_algo mh_search_with_jaccard "                  \
+    "mh_lsh_batch_search mh_lsh_band mh_element_bit_width"
 
 /* Takes the text before the first separator that is in no JSON path. */
 static mt_bytes take_until(mt_bytes *text, uint8_t separator)
@@ -169,22 +182,25 @@ static mt_code read_bound(mt_pairs tuning, const char *key, mt_arena *arena, con
     return (*out = value) ? mt_pairs_real(tuning, key, value, err) : mt_out_of_memory(err);
 }
 
-static mt_code read_tuning(mt_pairs params, mt_arena *arena, mt_nearest *out, mt_err *err)
+/* The Node.js SDK sends each of its params twice: among the options, and in their `params`. So a
+ * key that is in both places may belong to either. */
+static mt_code check_search_keys(mt_pairs pairs, const char *known, mt_pairs others,
+                                 const char *what, mt_err *err)
 {
-    /* Clients repeat options here. The rest set how hard an index looks, or describe it. */
-    static const char known[] = CLUSTER_OPTIONS
-        " radius range_filter metric_type offset ef nprobe search_list "
-        "search_list_size level reorder_k refine_k"
-        " rbq_bits_query max_empty_result_buckets drop_ratio_search "
-        "dim_max_score_ratio refine_factor"
-        " itopk_size search_width min_iterations max_iterations team_size "
-        "beamwidth index_type nlist M efConstruction"
-        " m nbits with_raw_data search_k drop_ratio_build inverted_index_algo"
-        " mh_search_with_jaccard mh_lsh_batch_search mh_lsh_band mh_element_bit_width";
-    mt_pairs tuning;
-    MT_TRY(mt_pairs_from_json(mt_pairs_get(params, "params"), "the search's params", arena, &tuning,
-                              err));
-    MT_TRY(mt_pairs_check_known(tuning, known, "search parameter", err));
+    enum { MAX_KEYS = 512 }; /* Each is looked for among the others. */
+    if (pairs.count > MAX_KEYS)
+        return mt_fail(err, MT_EPARAM, "there are more than %d %ss", MAX_KEYS, what);
+    for (size_t i = 0; i < pairs.count; i++) {
+        bool repeated = !mt_is_blank(mt_pairs_get(others, pairs.items[i].key));
+        MT_TRY(mt_pairs_check_known((mt_pairs){&pairs.items[i], 1},
+                                    repeated ? SEARCH_OPTIONS " " TUNING : known, what, err));
+    }
+    return MT_OK;
+}
+
+static mt_code read_tuning(mt_pairs params, mt_pairs tuning, mt_arena *arena, mt_nearest *out,
+                           mt_err *err)
+{
     if (mt_is_blank(out->metric))
         out->metric = mt_pairs_get(tuning, "metric_type");
     const char *inner = mt_pairs_get(tuning, "offset"), *outer = mt_pairs_get(params, "offset");
@@ -204,10 +220,11 @@ static mt_code read_tuning(mt_pairs params, mt_arena *arena, mt_nearest *out, mt
 mt_code mt_search_params(mt_pairs params, mt_arena *arena, mt_read *read,
                          mt_search_request *request, mt_err *err)
 {
-    static const char known[] =
-        HIT_OPTIONS " topk anns_field metric_type search_iter_v2 search_iter_batch_size "
-                    "search_iter_id search_iter_last_bound search_iter_cursor";
-    MT_TRY(mt_pairs_check_known(params, known, "search option", err));
+    mt_pairs tuning;
+    MT_TRY(mt_pairs_from_json(mt_pairs_get(params, "params"), "the search's params", arena, &tuning,
+                              err));
+    MT_TRY(check_search_keys(params, SEARCH_OPTIONS, tuning, "search option", err));
+    MT_TRY(check_search_keys(tuning, TUNING, params, "search parameter", err));
     MT_TRY(read_hit_options(params, arena, read, request, err));
     MT_TRY(read_size(params, "topk", 1, &request->limit, err));
     MT_TRY(read_size(params, "search_iter_batch_size", 1, &request->limit, err));
@@ -220,7 +237,10 @@ mt_code mt_search_params(mt_pairs params, mt_arena *arena, mt_read *read,
     request->token = mt_pairs_get(params, "search_iter_id");
     request->cursor = mt_pairs_get(params, "search_iter_cursor");
     request->last_bound = bound ? strtof(bound, NULL) : 0;
-    return read_tuning(params, arena, &request->nearest, err);
+    int64_t session = 0; /* The Node.js SDK's iterator has it here, not in the request's field. */
+    MT_TRY(mt_pairs_integer(params, "guarantee_timestamp", 0, &session, err));
+    read->session = session ? (uint64_t)session : read->session;
+    return read_tuning(params, tuning, arena, &request->nearest, err);
 }
 
 /* A strategy and its params are an older way to spell a ranker. */
