@@ -73,10 +73,9 @@ static mt_code drop_index(mt_call *call, mt_err *err)
                          request->index_name, err);
 }
 
-static mt_code describe_index(mt_call *call, mt_err *err)
+static mt_code find_indexes(mt_call *call, Wire__IndexesReply *reply, mt_err *err)
 {
     const Wire__Index *request = call->request;
-    Wire__IndexesReply *reply = call->reply;
     const mt_collection_info *info;
     MT_TRY(mt_call_collection(call, WIRE_REF(call, request), &info, err));
     for (size_t i = 0; i < info->index_count; i++) {
@@ -105,6 +104,41 @@ static mt_code describe_index(mt_call *call, mt_err *err)
                ? MT_OK
                : mt_fail(err, MT_ENOINDEX, "index not found[collection=%s][indexName=%.255s]",
                          info->name, request->index_name);
+}
+
+static mt_code describe_index(mt_call *call, mt_err *err)
+{
+    return find_indexes(call, call->reply, err);
+}
+
+static mt_code find_one_index(mt_call *call, const Wire__IndexInfo **out, mt_err *err)
+{
+    Wire__IndexesReply found = WIRE__INDEXES_REPLY__INIT;
+    MT_TRY(find_indexes(call, &found, err));
+    if (found.n_index_descriptions != 1)
+        return mt_fail(err, MT_EPARAM, "there are multiple indexes: give the index_name");
+    *out = found.index_descriptions[0];
+    return MT_OK;
+}
+
+static mt_code get_index_state(mt_call *call, mt_err *err)
+{
+    const Wire__IndexInfo *index;
+    MT_TRY(find_one_index(call, &index, err));
+    Wire__IndexStateReply *reply = call->reply;
+    reply->state = index->state;
+    reply->fail_reason = index->index_state_fail_reason;
+    return MT_OK;
+}
+
+static mt_code get_index_progress(mt_call *call, mt_err *err)
+{
+    const Wire__IndexInfo *index;
+    MT_TRY(find_one_index(call, &index, err));
+    Wire__IndexProgressReply *reply = call->reply;
+    reply->indexed_rows = index->indexed_rows;
+    reply->total_rows = index->total_rows;
+    return MT_OK;
 }
 
 static mt_code await_load(mt_call *call, mt_ref ref, int *progress, mt_err *err)
@@ -158,6 +192,8 @@ const mt_handler mt_lifecycle_handlers[] = {
     {"CreateIndex", create_index},
     {"DropIndex", drop_index},
     {"DescribeIndex", describe_index},
+    {"GetIndexState", get_index_state},
+    {"GetIndexBuildProgress", get_index_progress},
     {"LoadCollection", load},
     {"ReleaseCollection", release},
     {"GetLoadingProgress", get_load_progress},
