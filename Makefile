@@ -18,6 +18,7 @@ demo: all .venv/examples
 
 test: programs .venv/tests
 	@scripts/install-stores || true
+	@scripts/install-clients
 	cd $(BUILD) && ctest --output-on-failure --parallel $(JOBS)
 	MTABLE_BUILD=$(BUILD) $(PYTHON) -m pytest -q $(PYTEST_FLAGS)
 

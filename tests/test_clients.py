@@ -8,7 +8,7 @@ import pytest
 
 from clients import drivers
 from clients.drivers import SOURCES, ClientError, installed
-from support.common import FIELDS, INT_KEY, TAG, TEXT_KEY, VECTOR, bucket_with, rows
+from support.common import FIELDS, INT_KEY, TAG, TEXT_KEY, VECTOR, bucket_with, rows, wait_until
 from support.encodings import Field
 from support.server import SPEC, refresh, schema_for
 from support.snapshots import PARTITION_ID, Bucket, at
@@ -140,7 +140,7 @@ def test_keys(sdk, name, tmp_path, field, keys):
     keys = list(map(sdk.int64, keys))
     found = sdk("get", collection=name, key="id", ids=keys[:3], fields=["tag"])
     assert found == [{"id": key, "tag": "v1"} for key in keys[1:3]]
-    (hits,) = sdk("search", collection=name, vectors=[ORIGIN], limit=9, fields=["tag"])
+    (hits,) = sdk("search", collection=name, vectors=[ORIGIN], limit=9, fields=["id"])
     assert [hit["row"]["id"] for hit in hits] == keys[1:]
     pages = sdk("query_pages", collection=name, filter="", batch=2, fields=["id"])
     assert [[row["id"] for row in page] for page in pages] == [keys[1:3], keys[3:]]
@@ -163,6 +163,13 @@ def test_ways_to_read(sdk, name, tmp_path):
     assert ranked(sdk("search", **near, limit=5, group="tag")[0]) == squares([0, 12])
     assert column(sdk("query", **reading, filter="id > 0", limit=3, offset=2)) == live[3:6]
 
+    tuning = {"nprobe": 4, "ef": 8, "rbq_query_bits": 4, "radius": 20, "range_filter": 3}
+    assert ranked(sdk("search", **near, limit=9, params=tuning)[0]) == squares([2, 3, 4])
+    with pytest.raises(ClientError, match="nprobes is not supported"):
+        sdk("search", **near, limit=9, params={"nprobes": 4})
+    with pytest.raises(ClientError, match="512"):
+        sdk("search", **near, limit=9, params={f"p{n}": 1 for n in range(513)})
+
     template = {"filter": "tag == {tag}", "values": {"tag": "new"}}
     assert ranked(sdk("search", **near, **template, limit=2)[0]) == squares([12, 13])
     assert column(sdk("query", **reading, **template)) == live[11:]
@@ -174,14 +181,20 @@ def test_ways_to_read(sdk, name, tmp_path):
 
     tens = [live[first : first + 10] for first in (0, 10, 20)]
     assert list(map(column, sdk("query_pages", **reading, filter="id >= 0", batch=10))) == tens
-    pages = sdk("search_pages", **near, filter="id >= 0", batch=10)
-    assert list(map(ranked, pages)) == list(map(squares, tens))
+    # Keys 7 and 17 are equally far from 12, and fall on two pages.
+    hits = sorted([(n, (n - 12) ** 2) for n in live], key=lambda hit: hit[1])
+    pages = sdk("search_pages", **near | {"vectors": [[12, *ORIGIN[1:]]]}, batch=10)
+    assert list(map(ranked, pages)) == [hits[:10], hits[10:20], hits[20:]]
 
     scores = Counter()
     for ranking in ([0, 2, 3], [3, 4, 2]):
         scores.update({n: 1 / (60 + rank) for rank, n in enumerate(ranking, 1)})
-    (hits,) = sdk("hybrid", **near | {"vectors": [ORIGIN, [3.25, *ORIGIN[1:]]]}, limit=3)
-    assert ranked(hits) == [(n, pytest.approx(score)) for n, score in scores.most_common(3)]
+    fused = [(n, pytest.approx(score)) for n, score in scores.most_common(3)]
+    both = near | {"vectors": [ORIGIN, [3.25, *ORIGIN[1:]]]}
+    assert ranked(sdk("hybrid", **both, limit=3)[0]) == fused
+    assert ranked(sdk("hybrid", **both, limit=3, offset=1)[0]) == fused[1:] + [
+        (4, pytest.approx(scores[4]))
+    ]
 
 
 def test_values_of_each_type(sdk, serve, tmp_path):
@@ -280,7 +293,7 @@ def test_a_token(started, serve, small, tmp_path):
 
 @pytest.mark.parametrize("started", ["node"], indirect=True)
 def test_a_failed_refresh_gives_its_reason(sdk, name, small):
-    bucket, source = small
+    _, source = small
     sdk.open(name, source, virtual=True)
     absent = source.with_name("absent.json")
     with pytest.raises(ClientError, match="absent.json"):
@@ -288,6 +301,53 @@ def test_a_failed_refresh_gives_its_reason(sdk, name, small):
     jobs = [["RefreshCompleted", str(source)], ["RefreshFailed", str(absent)]]
     assert sorted(sdk("jobs", collection=name)) == jobs
     assert sdk("count", collection=name, filter="") == 18
+
+
+@pytest.mark.parametrize("started", ["node"], indirect=True)
+def test_a_search_iterator_stays_on_its_version(sdk, name, tmp_path):
+    bucket = bucket_with(tmp_path, range(6))
+    sdk.open(name, bucket.snapshot())
+    bucket.add_l0([(4, at(1))])
+    between = {"collection": name, "source": str(bucket.snapshot()), "spec": SPEC}
+    near = {"collection": name, "vectors": [ORIGIN], "fields": ["id"]}
+    pages = sdk("search_pages", **near, batch=3, refresh=between)
+    assert [column(hit["row"] for hit in page) for page in pages] == [[0, 1, 2], [3, 4, 5]]
+    assert sdk("count", collection=name, filter="") == 5
+
+
+@pytest.mark.parametrize("started", ["node"], indirect=True)
+def test_an_indexs_state(sdk, name, small):
+    sdk.open(name, small[1])
+    wait_until(lambda: sdk("index", collection=name, name="")[0] != "InProgress")
+    assert sdk("index", collection=name, name="") == ["Finished", "20", "20"]
+    with pytest.raises(ClientError, match="index not found"):
+        sdk("index", collection=name, name="absent")
+    params = sdk.pymilvus.prepare_index_params()
+    params.add_index("tag", "INVERTED", "by_tag")
+    sdk.pymilvus.create_index(name, params, sync=False)
+    assert sdk("index", collection=name, name="by_tag")[2] == "20"
+    with pytest.raises(ClientError, match="multiple indexes"):
+        sdk("index", collection=name, name="")
+
+
+def test_struct_arrays(sdk, serve, tmp_path):
+    params = {"max_length": 9, "max_capacity": 4}
+    label = Field(110, "parts[label]", "Array", element="VarChar", params=params)
+    size = Field(111, "parts[size]", "Array", element="Int32", params={"max_capacity": 4})
+    bucket = Bucket(tmp_path, [*FIELDS, label, size])
+    bucket.add_segment(rows([0, 1]) | {label.name: [["a", "b"], ["c"]], size.name: [[1, 2], [3]]})
+    sdk.connect(serve(bucket.snapshot()))
+    # Go gives a list for each member, and Node.js an object for each element.
+    expected = [{"label": ["a", "b"], "size": [1, 2]}, {"label": ["c"], "size": [3]}]
+    if sdk.language == "node":
+        expected = [
+            [{"label": x, "size": n} for x, n in zip(*row.values(), strict=True)]
+            for row in expected
+        ]
+    reading = {"collection": "docs", "fields": ["id", "parts"]}
+    assert [row["parts"] for row in sdk("query", **reading, filter="id >= 0")] == expected
+    (hits,) = sdk("search", **reading, vectors=[ORIGIN], limit=2)
+    assert [hit["row"]["parts"] for hit in hits] == expected
 
 
 def test_the_go_driver_is_formatted():

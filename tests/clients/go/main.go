@@ -20,7 +20,7 @@ type request struct {
 	Collection, Field, Filter, Group, Key string
 	Fields, Partitions, Texts             []string
 	Vectors                               []entity.FloatVector
-	Values                                map[string]any
+	Values, Params                        map[string]any
 	IDs                                   json.RawMessage
 	Limit, Offset, Batch                  int
 }
@@ -81,7 +81,8 @@ func describe(ctx context.Context, r request) (any, error) {
 }
 
 func list(ctx context.Context, _ request) (any, error) {
-	return client.ListCollections(ctx, milvus.NewListCollectionOption())
+	names, err := client.ListCollections(ctx, milvus.NewListCollectionOption())
+	return append([]string{}, names...), err
 }
 
 func drop(ctx context.Context, r request) (any, error) {

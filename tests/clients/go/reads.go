@@ -8,6 +8,7 @@ import (
 
 	"github.com/milvus-io/milvus/client/v2/column"
 	"github.com/milvus-io/milvus/client/v2/entity"
+	"github.com/milvus-io/milvus/client/v2/index"
 	milvus "github.com/milvus-io/milvus/client/v2/milvusclient"
 )
 
@@ -25,6 +26,13 @@ func search(ctx context.Context, r request) (any, error) {
 	for name, value := range r.Values {
 		option.WithTemplateParam(name, value)
 	}
+	if r.Params != nil {
+		params := index.NewCustomAnnParam()
+		for name, value := range r.Params {
+			params.WithExtraParam(name, value)
+		}
+		option.WithAnnParam(params)
+	}
 	sets, err := client.Search(ctx, option)
 	return each(sets, err, hitsOf)
 }
@@ -36,7 +44,7 @@ func hybrid(ctx context.Context, r request) (any, error) {
 	}
 	sets, err := client.HybridSearch(ctx,
 		milvus.NewHybridSearchOption(r.Collection, r.Limit, searches...).
-			WithReranker(milvus.NewRRFReranker()).WithOutputFields(r.Fields...))
+			WithReranker(milvus.NewRRFReranker()).WithOffset(r.Offset).WithOutputFields(r.Fields...))
 	return each(sets, err, hitsOf)
 }
 

@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"reflect"
 
 	"github.com/milvus-io/milvus/client/v2/column"
 	"github.com/milvus-io/milvus/client/v2/entity"
@@ -83,6 +84,9 @@ func valueAt(from column.Column, row int) (any, error) {
 			entries[position] = weight
 		}
 		return entries, nil
+	}
+	if list := reflect.ValueOf(value); list.Kind() == reflect.Slice && list.IsNil() {
+		return []any{}, nil
 	}
 	return value, nil
 }

@@ -25,9 +25,12 @@ const reading = (request) => ({
   offset: request.offset,
 });
 
-async function pagesOf(iterator) {
+async function pagesOf(iterator, afterPage) {
   const pages = [];
-  for await (const page of await iterator) if (page.length) pages.push(page);
+  for await (const page of await iterator) {
+    pages.push(page);
+    await afterPage?.();
+  }
   return pages;
 }
 
@@ -94,6 +97,13 @@ const calls = {
     checked(await client.loadCollection({ collection_name }));
   },
 
+  async index({ collection, name }) {
+    const request = { collection_name: collection, index_name: name };
+    const { state } = checked(await client.getIndexState(request));
+    const progress = checked(await client.getIndexBuildProgress(request));
+    return [state, progress.indexed_rows, progress.total_rows];
+  },
+
   async describe({ collection }) {
     const { schema } = checked(
       await client.describeCollection({ collection_name: collection }),
@@ -122,10 +132,12 @@ const calls = {
         data,
         anns_field: request.field,
         group_by_field: request.group,
+        params: request.params,
       }),
     );
-    // The SDK unwraps the hits of a lone query.
-    return (data.length === 1 ? [results] : results).map((r) => r.map(asHit));
+    // The SDK unwraps the hits of a lone query, and gives no lists if there are no hits at all.
+    const lists = data.length === 1 ? [results] : results;
+    return data.map((_, i) => (lists[i] ?? []).map(asHit));
   },
 
   async hybrid(request) {
@@ -143,7 +155,8 @@ const calls = {
   },
 
   async query(request) {
-    return checked(await client.query(reading(request))).data;
+    const { data } = checked(await client.query(reading(request)));
+    return data.map(({ $meta, ...row }) => ({ ...row, ...$meta }));
   },
 
   async get(request) {
@@ -162,13 +175,16 @@ const calls = {
   },
 
   async search_pages(request) {
+    const iterator = client.searchIterator({
+      ...reading(request),
+      data: request.vectors[0],
+      anns_field: request.field,
+      batchSize: request.batch,
+    });
+    const { refresh } = request;
     const pages = await pagesOf(
-      client.searchIterator({
-        ...reading(request),
-        data: request.vectors[0],
-        anns_field: request.field,
-        batchSize: request.batch,
-      }),
+      iterator,
+      refresh && (() => calls.refresh(refresh)),
     );
     return pages.map((page) => page.map(asHit));
   },
