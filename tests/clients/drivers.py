@@ -74,12 +74,16 @@ def node():
     return Driver("node", SOURCES / "node" / "driver.js", NODE_PATH=str(modules))
 
 
-def langchain():
+def framework(program, first_on_path=""):
     python = installed("frameworks") / "bin" / "python"
-    return Driver(python, SOURCES / "frameworks" / "drive_langchain.py", PYTHONPATH="")
+    # Nothing was compiled at install, so the first run keeps the bytecode of what it imports.
+    env = {"PYTHONPATH": first_on_path, "PYTHONDONTWRITEBYTECODE": ""}
+    return Driver(python, SOURCES / "frameworks" / program, **env)
+
+
+def langchain():
+    return framework("drive_langchain.py")
 
 
 def llama_index():
-    home = installed("frameworks")
-    program = SOURCES / "frameworks" / "drive_llama_index.py"
-    return Driver(home / "bin" / "python", program, PYTHONPATH=str(home / "older"))
+    return framework("drive_llama_index.py", str(TOOLS / "frameworks" / "older"))
