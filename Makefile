@@ -20,7 +20,7 @@ test: programs .venv/tests
 	@scripts/install-stores || true
 	@scripts/install-clients
 	cd $(BUILD) && ctest --output-on-failure --parallel $(JOBS)
-	MTABLE_BUILD=$(BUILD) $(PYTHON) -m pytest -q $(PYTEST_FLAGS)
+	MTABLE_BUILD=$(BUILD) $(PYTHON) -m pytest -q -n $(JOBS) --maxprocesses 4 --dist loadfile $(PYTEST_FLAGS)
 
 bench: programs .venv/bench
 	@scripts/install-packages bench

@@ -121,13 +121,17 @@ def at_rate(stubs: list[Any], requests: list[Any], rate: float) -> dict[str, lis
             stubs[i % len(stubs)].Search.future(requests[i % len(requests)], timeout=DEADLINE)
         )
         calls[-1].add_done_callback(partial(note, began))
+    if time.perf_counter() - start > 1.05 * OVERLOAD_SECONDS:
+        raise SystemExit("the client could not send at that rate")
     time.sleep(DEADLINE + 1)
     return outcomes
 
 
 def measure_load(build: Path, data: VectorSet, cache: str, sharing: Table, overload: Table) -> None:
     plain = [search_request("docs", query) for query in data.queries()[:400]]
-    filtered = [search_request("docs", query, "draw >= 10") for query in data.queries()[:400]]
+    # So heavy that the client, which shares the processors, can send twice what is answered.
+    size = max(2, 10**9 // (data.rows * data.dim))
+    batches = [search_request("docs", data.queries()[i : i + size]) for i in range(200)]
     with (
         serving(build, data, cache, "FLAT") as (server, stub),
         own_channel(server.address) as second,
@@ -142,8 +146,8 @@ def measure_load(build: Path, data: VectorSet, cache: str, sharing: Table, overl
             ratio=together / alone,
             met=together > alone,
         )
-        sustained = in_waves(stub, filtered, 32)
-        outcomes = at_rate([stub, service(second)], filtered, 2 * sustained)
+        sustained = in_waves(stub, batches, 32)
+        outcomes = at_rate([stub, service(second)], batches, 2 * sustained)
     answered, refused, late = outcomes.values()
     waits = (f"{1000 * np.percentile(times or [np.nan], 99):.0f}" for times in (answered, refused))
     kept_up = len(answered) / OVERLOAD_SECONDS / sustained

@@ -124,7 +124,7 @@ CURVES = {
 MERGES = {"max": max, "sum": sum, "avg": lambda votes: sum(votes) / len(votes)}
 
 
-@pytest.mark.parametrize(("curve", "mode"), zip(CURVES, MERGES, strict=True))
+@pytest.mark.parametrize(("curve", "mode"), list(zip(CURVES, MERGES, strict=True)))
 @pytest.mark.parametrize(("field", "unit"), [("price", 1), ("added", DAY)])
 def test_decay(shop_client, shops, curve, mode, field, unit):
     shape = {"origin": 10 * unit, "scale": 7 * unit, "offset": 2 * unit, "decay": 0.3}

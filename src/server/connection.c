@@ -77,6 +77,19 @@ static bool choose_protocol(mt_connection *connection, struct evbuffer *input)
     return connection->protocol->start(connection);
 }
 
+/* A socket usually has room for a reply, and asking the loop first takes three system calls. After
+ * a full backlog the protocol has more to write, so the loop must call again. */
+static void send_at_once(struct bufferevent *socket, struct evbuffer *output)
+{
+    size_t size = evbuffer_get_length(output);
+    if (size && size < MT_OUTPUT_BACKLOG) {
+        evbuffer_unfreeze(output, true);
+        evbuffer_write(output, bufferevent_getfd(socket));
+        evbuffer_freeze(output, true);
+    }
+    (evbuffer_get_length(output) ? bufferevent_enable : bufferevent_disable)(socket, EV_WRITE);
+}
+
 /* May close the connection. */
 static void advance(struct bufferevent *socket, void *context)
 {
@@ -92,6 +105,8 @@ static void advance(struct bufferevent *socket, void *context)
     connection->patience_us =
         MT_MIN(connection->patience_us + (int64_t)moved * MICROSECONDS_PER_BYTE,
                full_patience(connection));
+    if (!connection->all->tls)
+        send_at_once(socket, output);
     if (connection->ended)
         bufferevent_disable(socket, EV_READ);
     if (connection->ended && evbuffer_get_length(output) == 0)

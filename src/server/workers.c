@@ -71,7 +71,9 @@ static void *work(void *argument)
         c->running--;
         c->usual_us += (took - c->usual_us) / CALLS_AVERAGED;
         push(&workers->answered, exchange);
+        pthread_mutex_unlock(&workers->lock); /* Or the network thread would wake only to wait. */
         event_active(workers->answered_event, 0, 0);
+        pthread_mutex_lock(&workers->lock);
     }
     pthread_mutex_unlock(&workers->lock);
     return NULL;

@@ -31,7 +31,8 @@ FIELDS = [
 
 
 def search_request(collection: str, query: Any, expression: str = "", **options: Any) -> Any:
-    group = common_pb2.PlaceholderGroup(placeholders=[{"type": 101, "values": [query.tobytes()]}])
+    vectors = [vector.tobytes() for vector in np.atleast_2d(query)]
+    group = common_pb2.PlaceholderGroup(placeholders=[{"type": 101, "values": vectors}])
     return milvus_pb2.SearchRequest(
         collection_name=collection,
         placeholder_group=group.SerializeToString(),
