@@ -5,6 +5,7 @@ import json
 import random
 import time
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 import pytest
@@ -54,6 +55,21 @@ def test_requests_in_a_row_are_answered_in_order(server):
         assert [reply[:3] for reply in replies] == [b"200", b"200", b"404", b"200", b"200"]
         assert all(b'"code":0' in reply for reply in replies[:2])
         assert replies[3].endswith(b"\r\n\r\n") and replies[4].endswith(b"\r\n\r\nOK\n")
+
+
+def test_requests_behind_a_large_reply_wait_their_turn(serve, tmp_path):
+    server = serve(bucket_with(tmp_path, range(100_000)).snapshot())
+    query = b'{"collectionName": "docs", "filter": "id >= 0", "limit": 0}'.ljust(2 << 20)
+    head = POST.replace(b"collections/list", b"entities/query") + b"Content-Length: %d\r\n" % len(
+        query
+    )
+    with connect(server.address) as peer, ThreadPoolExecutor() as pool:
+        pool.submit(
+            peer.sendall, 2 * (head + b"\r\n" + query) + head + b"Connection: close\r\n\r\n" + query
+        )
+        replies = read_to_end(peer).split(b"HTTP/1.1 200")[1:]
+    bodies = [json.loads(reply.split(b"\r\n\r\n")[1]) for reply in replies]
+    assert [len(body["data"]) for body in bodies] == [100_000] * 3
 
 
 def test_a_client_may_ask_before_it_sends(server):

@@ -77,6 +77,12 @@ static bool choose_protocol(mt_connection *connection, struct evbuffer *input)
     return connection->protocol->start(connection);
 }
 
+static void set_interest(struct bufferevent *socket, short event, bool wanted)
+{
+    if (wanted != ((bufferevent_get_enabled(socket) & event) != 0))
+        (wanted ? bufferevent_enable : bufferevent_disable)(socket, event);
+}
+
 /* A socket usually has room for a reply, and asking the loop first takes three system calls. After
  * a full backlog the protocol has more to write, so the loop must call again. */
 static void send_at_once(struct bufferevent *socket, struct evbuffer *output)
@@ -87,7 +93,7 @@ static void send_at_once(struct bufferevent *socket, struct evbuffer *output)
         evbuffer_write(output, bufferevent_getfd(socket));
         evbuffer_freeze(output, true);
     }
-    (evbuffer_get_length(output) ? bufferevent_enable : bufferevent_disable)(socket, EV_WRITE);
+    set_interest(socket, EV_WRITE, evbuffer_get_length(output));
 }
 
 /* May close the connection. */
@@ -107,8 +113,9 @@ static void advance(struct bufferevent *socket, void *context)
                full_patience(connection));
     if (!connection->all->tls)
         send_at_once(socket, output);
-    if (connection->ended)
-        bufferevent_disable(socket, EV_READ);
+    /* libevent's own limit on input calls back without pause while the input stays above it. */
+    set_interest(socket, EV_READ,
+                 !connection->ended && evbuffer_get_length(input) < MT_OUTPUT_BACKLOG);
     if (connection->ended && evbuffer_get_length(output) == 0)
         close_connection(connection);
 }
@@ -191,7 +198,7 @@ void mt_connection_accept(mt_connections *all, evutil_socket_t socket)
     all->reception.metrics.connections++;
     bufferevent_setcb(connection->socket, advance, advance, on_event, connection);
     bufferevent_set_max_single_write(connection->socket, MT_OUTPUT_BACKLOG);
-    bufferevent_setwatermark(connection->socket, EV_READ, 0, MT_OUTPUT_BACKLOG);
+
     if (bufferevent_enable(connection->socket, EV_READ | EV_WRITE))
         close_connection(connection);
 }

@@ -1,8 +1,7 @@
 /* Calls that take a collection through refresh, index and load. */
 #include "server/call.h"
 
-/* Clients sleep between polls, so a short wait here lets small loads end at the first one. */
-enum { LOAD_WAIT_MS = 500, INDEX_IN_PROGRESS = 2, INDEX_FINISHED = 3, INDEX_FAILED = 4 };
+enum { INDEX_IN_PROGRESS = 2, INDEX_FINISHED = 3, INDEX_FAILED = 4 };
 
 static mt_code refresh(mt_call *call, mt_err *err)
 {
@@ -141,23 +140,11 @@ static mt_code get_index_progress(mt_call *call, mt_err *err)
     return MT_OK;
 }
 
-static mt_code await_load(mt_call *call, mt_ref ref, int *progress, mt_err *err)
-{
-    mt_load_status status;
-    MT_TRY(mt_collection_load_status(call->engine, ref, LOAD_WAIT_MS, &status, err));
-    *progress = status.progress;
-    if (status.state != MT_NOT_LOADED)
-        return MT_OK;
-    if (status.failure.code)
-        return mt_fail(err, status.failure.code, "%s", status.failure.message);
-    return mt_fail(err, MT_ENOTLOADED, "collection not loaded[collection=%s]", ref.name);
-}
-
 static mt_code load(mt_call *call, mt_err *err)
 {
     mt_ref ref = WIRE_REF(call, (const Wire__Collection *)call->request);
     MT_TRY(mt_route_load(call->engine, ref, call->read_only, err));
-    return await_load(call, ref, &(int){0}, err);
+    return mt_route_await_load(call->engine, ref, &(int){0}, err);
 }
 
 static mt_code release(mt_call *call, mt_err *err)
@@ -169,7 +156,8 @@ static mt_code release(mt_call *call, mt_err *err)
 static mt_code get_load_progress(mt_call *call, mt_err *err)
 {
     int progress;
-    MT_TRY(await_load(call, WIRE_REF(call, (const Wire__Loading *)call->request), &progress, err));
+    MT_TRY(mt_route_await_load(call->engine, WIRE_REF(call, (const Wire__Loading *)call->request),
+                               &progress, err));
     Wire__LoadProgressReply *reply = call->reply;
     reply->progress = reply->refresh_progress = progress;
     return MT_OK;

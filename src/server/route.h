@@ -15,3 +15,6 @@ typedef enum {
 /* Starts loading, as mt_collection_load does. A reader may only ask for what is under way or done,
  * as many applications load before they read. */
 mt_code mt_route_load(mt_engine *engine, mt_ref ref, bool read_only, mt_err *err);
+
+/* Waits a moment for a load, and fails if there is none or it has failed. */
+mt_code mt_route_await_load(mt_engine *engine, mt_ref ref, int *progress, mt_err *err);

@@ -1,9 +1,6 @@
 /* Routes that load and release collections. */
 #include "server/rest/routes.h"
 
-/* Lets a small load end, or fail, before the reply. */
-enum { LOAD_WAIT_MS = 500 };
-
 const char *mt_rest_load_state_name(mt_load_state state)
 {
     return state == MT_LOADED    ? "LoadStateLoaded"
@@ -13,14 +10,8 @@ const char *mt_rest_load_state_name(mt_load_state state)
 
 mt_code mt_rest_load(mt_rest_call *call, mt_err *err)
 {
-    mt_load_status status;
     MT_TRY(mt_route_load(call->engine, call->ref, call->read_only, err));
-    MT_TRY(mt_collection_load_status(call->engine, call->ref, LOAD_WAIT_MS, &status, err));
-    if (status.state != MT_NOT_LOADED)
-        return MT_OK;
-    if (status.failure.code)
-        return mt_fail(err, status.failure.code, "%s", status.failure.message);
-    return mt_fail(err, MT_ENOTLOADED, "collection not loaded[collection=%s]", call->ref.name);
+    return mt_route_await_load(call->engine, call->ref, &(int){0}, err);
 }
 
 static mt_code release(mt_rest_call *call, mt_err *err)
