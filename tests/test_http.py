@@ -3,6 +3,7 @@
 import gzip
 import json
 import random
+import socket
 import time
 import zlib
 from concurrent.futures import ThreadPoolExecutor
@@ -240,3 +241,18 @@ def test_at_the_limit_an_idle_connection_makes_room(serve):
         busy.finish(stream, framed(b""))
         assert b"mtable" in busy.wait_for(events.DataReceived).data
     assert metrics(server.address)["mtable_connections_refused_total"] == 1
+
+
+def test_a_slow_reader_that_keeps_up_gets_everything(serve, tmp_path):
+    server = serve(bucket_with(tmp_path, range(100_000)).snapshot(), "--peer-timeout", 2)
+    query = b'{"collectionName": "docs", "filter": "id >= 0", "limit": 0}'
+    head = POST.replace(b"collections/list", b"entities/query") + b"Connection: close\r\n"
+    with connect(server.address) as peer:
+        peer.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1 << 16)
+        peer.sendall(head + b"Content-Length: %d\r\n\r\n" % len(query) + query)
+        data = b""
+        for _ in range(30):
+            data += peer.recv(1 << 15)
+            time.sleep(0.1)
+        data += read_to_end(peer)
+    assert len(json.loads(data.split(b"\r\n\r\n")[1])["data"]) == 100_000

@@ -9,8 +9,9 @@ from datetime import datetime
 
 import pytest
 from h2 import events
+from pymilvus.grpc_gen import milvus_pb2
 
-from support.common import FIELDS, count, error_of, refused, wait_until
+from support.common import FIELDS, bucket_with, count, error_of, refused, wait_until
 from support.paths import MTABLE
 from support.peers import LIST, SERVICE, Http2, connect, fetch, framed, metrics, read_to_end
 from support.proxy import error
@@ -43,6 +44,7 @@ def test_readiness_and_calls_wait_for_the_mirrors(remote, stopped):
             with Http2(address) as early:
                 early.finish(early.begin(LIST, "application/json"), b"{}")
                 wait_until(lambda: metrics(address)["mtable_requests_waiting"] == 1)
+                assert fetch(address, LIST, {}, Request_Timeout="0.1")[0] == 408
                 if not stopped:
                     held.clear()
                     assert json.loads(early.wait_for(events.DataReceived).data)["data"] == ["docs"]
@@ -184,3 +186,35 @@ def test_a_drain_has_a_limit(serve):
         peer.ping()
         server.stop()
         assert server.process.returncode == 0
+
+
+def test_a_drain_waits_for_a_reply_to_be_read(serve, tmp_path):
+    server = serve(bucket_with(tmp_path, range(40_000)).snapshot())
+    query = milvus_pb2.QueryRequest(collection_name="docs", expr="id >= 0", output_fields=["*"])
+    with Http2(server.address) as peer:
+        stream = peer.begin(SERVICE + "Query")
+        for window in (None, stream):
+            peer.h2.increment_flow_control_window(1 << 24, window)
+        peer.finish(stream, framed(query.SerializeToString()))
+        peer.wait_for(events.ResponseReceived)
+        server.process.terminate()
+        data = b""
+        while more := peer.socket.recv(1 << 15):
+            data += more
+            peer.socket.sendall(bytes([0, 0, 4, 8, 0, 0, 0, 0, 0, 0, 0, 0, 1]))  # A WINDOW_UPDATE.
+            time.sleep(0.005)
+    assert any(
+        isinstance(event, events.TrailersReceived)
+        for event in peer.events + peer.h2.receive_data(data)
+    )
+    assert server.process.wait(60) == 0
+
+
+def test_a_follower_is_not_ready_without_a_sound_snapshot(small):
+    bucket, _ = small
+    (damaged := bucket.segments[0].data_files[0]).rename(aside := bucket.folder / "aside")
+    with Server(MTABLE, "--follow", bucket.folder, "--follow-interval", 0.01) as server:
+        assert fetch(server.address, "/readyz")[0] == 503
+        aside.rename(damaged)
+        wait_until(lambda: fetch(server.address, "/readyz")[0] == 200)
+        assert count(server.client(), "docs") == 18

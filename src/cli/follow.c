@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -41,6 +42,7 @@ struct mt_follower {
     pthread_mutex_t lock;
     pthread_cond_t stopped;
     bool running, stopping;
+    atomic_bool serves_all;
 };
 
 /* False once it should stop. */
@@ -198,6 +200,10 @@ static mt_code look(mt_follower *f, mt_err *err)
                 try_to_move(f, &f->tracks[t], &list->items[i]))
                 break;
     mt_free(list);
+    bool serves_all = f->track_count;
+    for (size_t t = 0; t < f->track_count; t++)
+        serves_all &= f->tracks[t].served;
+    f->serves_all = serves_all;
     f->round++;
     return mt_arena_check(&f->arena, err);
 }
@@ -247,6 +253,11 @@ mt_code mt_follower_start(const mt_arguments *arguments, mt_engine *engine, mt_n
         mt_log(MT_LOG_WARNING, "--follow: no snapshot lies under that prefix yet");
     f->running = pthread_create(&f->thread, NULL, follow, f) == 0;
     return f->running ? MT_OK : mt_fail(err, MT_EINTERNAL, "--follow: cannot start a thread");
+}
+
+bool mt_follower_serves_all(const mt_follower *f)
+{
+    return f->serves_all;
 }
 
 void mt_follower_stop(mt_follower *f)

@@ -141,6 +141,12 @@ static mt_code prepare(void *context, mt_err *err)
     return MT_OK;
 }
 
+static bool is_complete(void *context)
+{
+    const service *s = context;
+    return !s->follower || mt_follower_serves_all(s->follower);
+}
+
 mt_code mt_command_serve(mt_arguments *arguments, mt_err *err)
 {
     service s = {.arguments = arguments};
@@ -160,7 +166,7 @@ mt_code mt_command_serve(mt_arguments *arguments, mt_err *err)
     mt_server *server;
     mt_code rc = mt_server_open(options, &server, err);
     if (!rc && !(rc = mt_open(&arguments->engine, &s.engine, err)))
-        rc = mt_server_run(server, s.engine, prepare, &s, err);
+        rc = mt_server_run(server, s.engine, (mt_startup){prepare, is_complete, &s}, err);
     mt_follower_stop(s.follower);
     mt_close(s.engine);
     mt_server_close(server);

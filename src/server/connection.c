@@ -2,20 +2,31 @@
 
 #include <event2/bufferevent.h>
 #include <event2/bufferevent_ssl.h>
+#include <linux/sockios.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 
 #include "base/clock.h"
 #include "base/log.h"
 
 /* Each byte that moves earns this much time, so a peer must keep up 16 KiB a second. */
-enum { MICROSECONDS_PER_BYTE = 61 };
+enum { MICROSECONDS_PER_BYTE = 61, LINGER_MS = 1000 };
 
 static int64_t full_patience(const mt_connection *connection)
 {
     return mt_steady_us() + 1000 * connection->all->reception.options.peer_timeout_ms;
+}
+
+static void note_traffic(mt_connection *connection, int64_t bytes)
+{
+    if (bytes <= 0)
+        return;
+    connection->last_traffic_ms = mt_steady_ms();
+    connection->patience_us =
+        MT_MIN(connection->patience_us + bytes * MICROSECONDS_PER_BYTE, full_patience(connection));
 }
 
 mt_exchange *mt_connection_begin_call(mt_connection *connection, int32_t stream_id)
@@ -96,7 +107,18 @@ static void send_at_once(struct bufferevent *socket, struct evbuffer *output)
     set_interest(socket, EV_WRITE, evbuffer_get_length(output));
 }
 
-/* May close the connection. */
+/* If the socket were closed, the peer's next byte would reset it, and with that discard what the
+ * peer has not read yet. So it stays open until the peer closes it or falls silent. */
+static void linger(mt_connection *connection, struct evbuffer *input, const struct evbuffer *output)
+{
+    evbuffer_drain(input, evbuffer_get_length(input));
+    if (connection->shut || evbuffer_get_length(output))
+        return;
+    connection->shut = true;
+    connection->last_traffic_ms = mt_steady_ms();
+    shutdown(bufferevent_getfd(connection->socket), SHUT_WR);
+}
+
 static void advance(struct bufferevent *socket, void *context)
 {
     mt_connection *connection = context;
@@ -107,17 +129,14 @@ static void advance(struct bufferevent *socket, void *context)
         connection->ended = !choose_protocol(connection, input);
     if (!connection->ended && connection->protocol)
         connection->ended = !connection->protocol->advance(connection, input, output);
-    size_t moved = unread - evbuffer_get_length(input) + evbuffer_get_length(output) - unsent;
-    connection->patience_us =
-        MT_MIN(connection->patience_us + (int64_t)moved * MICROSECONDS_PER_BYTE,
-               full_patience(connection));
+    connection->written += (int64_t)(evbuffer_get_length(output) - unsent);
     if (!connection->all->tls)
         send_at_once(socket, output);
+    if (connection->ended)
+        linger(connection, input, output);
+    note_traffic(connection, (int64_t)(unread - evbuffer_get_length(input)));
     /* libevent's own limit on input calls back without pause while the input stays above it. */
-    set_interest(socket, EV_READ,
-                 !connection->ended && evbuffer_get_length(input) < MT_OUTPUT_BACKLOG);
-    if (connection->ended && evbuffer_get_length(output) == 0)
-        close_connection(connection);
+    set_interest(socket, EV_READ, evbuffer_get_length(input) < MT_OUTPUT_BACKLOG);
 }
 
 static void on_event(struct bufferevent *socket, short what, void *connection)
@@ -148,19 +167,24 @@ static void take_leave(mt_connection *connection)
     advance(connection->socket, connection);
 }
 
-static bool has_output(const mt_connection *connection)
+/* What the peer's system has not acknowledged. */
+static int64_t undelivered(const mt_connection *connection)
 {
-    return evbuffer_get_length(bufferevent_get_output(connection->socket)) > 0;
+    int in_kernel = 0;
+    ioctl(bufferevent_getfd(connection->socket), SIOCOUTQ, &in_kernel);
+    return in_kernel + (int64_t)evbuffer_get_length(bufferevent_get_output(connection->socket));
 }
 
 /* Peers that only hold connections must not keep out those that have calls to make. */
 static bool make_room(mt_connections *all)
 {
-    if (all->reception.metrics.connections < all->reception.options.max_connections)
-        return true;
+    size_t open = all->reception.metrics.connections,
+           limit = all->reception.options.max_connections;
+    if (open < limit || open / 2 >= limit) /* Those that were told to go take a moment to. */
+        return open < limit;
     mt_connection *idlest = NULL;
     for (mt_connection *connection = all->open; connection; connection = connection->next)
-        if (!connection->exchanges && !connection->leaving && !has_output(connection) &&
+        if (!connection->exchanges && !connection->leaving && !connection->ended &&
             (!idlest || connection->last_call_ms <= idlest->last_call_ms))
             idlest = connection;
     if (idlest)
@@ -205,7 +229,8 @@ void mt_connection_accept(mt_connections *all, evutil_socket_t socket)
 
 static bool waits_for_peer(const mt_connection *connection)
 {
-    bool waits = !connection->protocol || has_output(connection);
+    bool waits =
+        !connection->protocol || connection->ended || connection->delivered < connection->written;
     for (const mt_exchange *exchange = connection->exchanges; exchange;
          exchange = exchange->sibling)
         waits |= !exchange->with_worker;
@@ -217,9 +242,15 @@ void mt_connections_sweep(mt_connections *all)
     int64_t now = mt_steady_us(), idle_since = now / 1000 - all->reception.options.idle_timeout_ms;
     for (mt_connection *connection = all->open, *next; connection; connection = next) {
         next = connection->next;
+        int64_t delivered = connection->written - undelivered(connection);
+        note_traffic(connection, delivered - connection->delivered);
+        connection->delivered = delivered;
         if (!waits_for_peer(connection))
             connection->patience_us = full_patience(connection);
-        if (connection->patience_us < now) {
+        if (connection->shut && delivered == connection->written &&
+            connection->last_traffic_ms + LINGER_MS < now / 1000) {
+            close_connection(connection);
+        } else if (connection->patience_us < now) {
             mt_log(MT_LOG_DEBUG, "closed the connection of a slow peer");
             close_connection(connection);
         } else if (all->reception.draining ||

@@ -38,9 +38,10 @@ struct mt_connection {
     const mt_protocol *protocol; /* NULL until the first bytes have come. */
     void *state;                 /* The protocol's. */
     mt_exchange *exchanges;
-    bool leaving, ended;
-    int64_t last_call_ms;
-    int64_t patience_us; /* When a peer that owes us bytes, or room for ours, is given up. */
+    bool leaving, ended, shut;
+    int64_t last_call_ms, last_traffic_ms;
+    int64_t written, delivered; /* Bytes, of which the second are as of the last sweep. */
+    int64_t patience_us;        /* When a peer that owes us bytes, or room for ours, is given up. */
 };
 
 /* Takes over the socket. */

@@ -104,7 +104,7 @@ void mt_exchange_answer(mt_engine *engine, mt_exchange *exchange)
     mt_interrupt_reads((mt_interrupt){0});
     mt_buffer_free(&exchange->request);
     if (late || (reads && exchange->code && is_unwanted(exchange)))
-        mt_exchange_reject(exchange, MT_REJECT_DEADLINE, "the request timed out");
+        mt_exchange_reject(exchange, MT_REJECT_DEADLINE, MT_REQUEST_TIMED_OUT);
     else if (exchange->reply.failed)
         mt_exchange_reject(exchange, MT_REJECT_SIZE, "out of memory");
     if (exchange->abandoned && exchange->code == MT_ETIMEOUT)

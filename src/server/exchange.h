@@ -13,6 +13,7 @@ enum {
     MT_MAX_REPLY_SIZE = 1 << 30,
 };
 
+#define MT_REQUEST_TIMED_OUT "the request timed out"
 #define MT_REQUEST_TOO_LARGE "the request is larger than 256 MiB"
 #define MT_REPLY_TOO_LARGE \
     "the reply would be larger than 1 GiB; ask for fewer rows or fields, or use an iterator"

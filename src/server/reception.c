@@ -9,7 +9,9 @@
 #include "server/grpc.h"
 #include "server/rest/rest.h"
 
-static const size_t MOST_BUFFERED = (size_t)2 << 30;
+static const size_t MOST_BUFFERED = (size_t)2 << 30, SMALL_REPLY = 64 << 10;
+static const mt_err TOO_MUCH_BUFFERED = {
+    MT_EBUSY, "too many requests: 2 GiB of requests and replies are under way; try again"};
 
 typedef enum { NO_PAGE = -1, HEALTH, READINESS, METRICS } page;
 
@@ -43,6 +45,10 @@ void mt_reception_answered(mt_exchange *exchange)
     exchange->started = true;
     exchange->with_worker = false;
     mt_buffer_free(&exchange->request);
+    count_bytes(exchange, 0);
+    if (exchange->kind == MT_ROUTE_READ && exchange->reply.size > SMALL_REPLY &&
+        exchange->reception->metrics.buffered_bytes + exchange->reply.size > MOST_BUFFERED)
+        mt_exchange_fail(exchange, &TOO_MUCH_BUFFERED);
     count_bytes(exchange, exchange->reply.size);
     if (page_of(exchange) != NO_PAGE)
         return;
@@ -124,8 +130,7 @@ bool mt_reception_data(mt_exchange *exchange, mt_bytes data)
     /* A health check is empty, and gets through. */
     if (exchange->reception->metrics.buffered_bytes > MOST_BUFFERED &&
         exchange->request.size + data.size > MT_GRPC_PREFIX_SIZE)
-        return refuse(exchange, MT_EBUSY,
-                      "too many requests: 2 GiB of requests and replies are under way; try again");
+        return refuse(exchange, MT_EBUSY, TOO_MUCH_BUFFERED.message);
     mt_buffer_add(&exchange->request, data.data, data.size);
     count_bytes(exchange, exchange->request.size);
     return exchange->request.failed && reject(exchange, MT_REJECT_SIZE, "out of memory");
@@ -134,8 +139,10 @@ bool mt_reception_data(mt_exchange *exchange, mt_bytes data)
 /* What a client loads later must not take the server out of service. */
 bool mt_reception_has_loaded(mt_reception *reception)
 {
-    return reception->loaded = reception->loaded ||
-                               (reception->ready && !mt_engine_usage(reception->engine).loading);
+    return reception->loaded =
+               reception->loaded ||
+               (reception->ready && reception->startup.is_complete(reception->startup.context) &&
+                !mt_engine_usage(reception->engine).loading);
 }
 
 static void show_page(mt_exchange *exchange, page asked)

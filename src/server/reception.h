@@ -8,6 +8,7 @@
 
 typedef struct mt_reception {
     mt_server_options options;
+    mt_startup startup;
     mt_engine *engine;
     mt_workers *workers;
     mt_metrics metrics;

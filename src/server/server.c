@@ -18,8 +18,6 @@ struct mt_server {
     mt_connections connections;
     mt_listener listener;
 
-    mt_code (*prepare)(void *context, mt_err *err);
-    void *context;
     struct event *prepared;
     mt_code outcome;
     mt_err failure;
@@ -63,7 +61,8 @@ mt_code mt_server_open(const mt_server_options *options, mt_server **out, mt_err
 static void *run_preparation(void *context)
 {
     mt_server *server = context;
-    server->outcome = server->prepare(server->context, &server->failure);
+    const mt_startup *startup = &server->connections.reception.startup;
+    server->outcome = startup->prepare(startup->context, &server->failure);
     event_active(server->prepared, 0, 0);
     return NULL;
 }
@@ -87,6 +86,7 @@ static void on_sweep(evutil_socket_t fd, short what, void *server)
     (void)fd, (void)what;
     mt_connections *connections = &((mt_server *)server)->connections;
     mt_reception_has_loaded(&connections->reception);
+    mt_workers_expire(connections->reception.workers);
     mt_connections_sweep(connections);
 }
 
@@ -109,14 +109,12 @@ static void on_signal(evutil_socket_t number, short what, void *context)
     mt_connections_sweep(connections);
 }
 
-mt_code mt_server_run(mt_server *server, mt_engine *engine,
-                      mt_code (*prepare)(void *context, mt_err *err), void *context, mt_err *err)
+mt_code mt_server_run(mt_server *server, mt_engine *engine, mt_startup startup, mt_err *err)
 {
     mt_reception *reception = &server->connections.reception;
     struct event_base *loop = server->connections.loop;
     reception->engine = engine;
-    server->prepare = prepare;
-    server->context = context;
+    reception->startup = startup;
     struct event *events[] = {event_new(loop, -1, EV_PERSIST, on_sweep, server),
                               evsignal_new(loop, SIGINT, on_signal, server),
                               evsignal_new(loop, SIGTERM, on_signal, server)};

@@ -181,6 +181,23 @@ bool mt_workers_withdraw(mt_workers *workers, mt_exchange *exchange)
     return found;
 }
 
+void mt_workers_expire(mt_workers *workers)
+{
+    int64_t now = mt_steady_us();
+    pthread_mutex_lock(&workers->lock);
+    for (crew *c = workers->crews; c < workers->crews + CREW_COUNT; c++)
+        for (mt_exchange **link = &c->waiting.first, *exchange; (exchange = *link);) {
+            if (!exchange->deadline_us || exchange->deadline_us > now) {
+                link = &exchange->next;
+                continue;
+            }
+            mt_exchange_reject(exchange, MT_REJECT_DEADLINE, MT_REQUEST_TIMED_OUT);
+            push(&workers->answered, take(&c->waiting, link));
+        }
+    pthread_mutex_unlock(&workers->lock);
+    deliver(-1, 0, workers);
+}
+
 void mt_workers_count(mt_workers *workers, size_t *waiting, size_t *running)
 {
     *waiting = *running = 0;

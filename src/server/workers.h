@@ -21,6 +21,9 @@ const char *mt_workers_submit(mt_workers *workers, mt_exchange *exchange);
 
 /* False if the call has left its queue already. */
 bool mt_workers_withdraw(mt_workers *workers, mt_exchange *exchange);
+
+/* Ends the calls whose deadline has passed in a queue. */
+void mt_workers_expire(mt_workers *workers);
 void mt_workers_count(mt_workers *workers, size_t *waiting, size_t *running);
 
 /* Waits for the calls that are running; none may be queued. Accepts NULL. */

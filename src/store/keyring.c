@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "base/clock.h"
+#include "base/interrupt.h"
 #include "base/json.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -213,7 +214,10 @@ mt_code mt_keyring_get(mt_keyring *keyring, mt_arena *arena, mt_keys *out, mt_er
         return MT_OK;
     pthread_mutex_lock(&keyring->lock);
     int64_t now = mt_unix_ms();
+    mt_interrupt interrupt = mt_thread_interrupt;
+    mt_thread_interrupt = (mt_interrupt){0}; /* The new keys are for every caller. */
     mt_code rc = now >= keyring->renew_at ? renew(keyring, now, err) : MT_OK;
+    mt_thread_interrupt = interrupt;
     if (rc && (now = mt_unix_ms()) < keyring->expires_at) {
         mt_log(MT_LOG_WARNING, "%s; the old ones are still valid", err->message);
         keyring->renew_at = now + (keyring->expires_at - now) / 4;
