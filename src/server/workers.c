@@ -7,7 +7,7 @@
 #include "base/clock.h"
 
 /* More than processors, since a call may be waiting for a load or for a store. */
-enum { READERS = 32, OTHERS = 16, CALLS_AVERAGED = 32 };
+enum { READERS = 32, OTHERS = 16, CALLS_AVERAGED = 32, TIME_TO_SPARE = 3 };
 enum { READS, DESCRIPTIONS, CHANGES, CREW_COUNT };
 
 typedef struct {
@@ -69,11 +69,13 @@ static void *work(void *argument)
         int64_t took = mt_steady_us() - began;
         pthread_mutex_lock(&workers->lock);
         c->running--;
-        c->usual_us += (took - c->usual_us) / CALLS_AVERAGED;
+        /* A call that was cut short would have taken longer. If it lowered the estimate, each
+         * time-out would let in more calls to time out. */
+        if (took > c->usual_us ||
+            (exchange->code != MT_ETIMEOUT && exchange->code != MT_ECANCELLED))
+            c->usual_us += (took - c->usual_us) / CALLS_AVERAGED;
         push(&workers->answered, exchange);
-        pthread_mutex_unlock(&workers->lock); /* Or the network thread would wake only to wait. */
         event_active(workers->answered_event, 0, 0);
-        pthread_mutex_lock(&workers->lock);
     }
     pthread_mutex_unlock(&workers->lock);
     return NULL;
@@ -140,12 +142,12 @@ static crew *crew_for(mt_workers *workers, const mt_exchange *exchange)
                                : DESCRIPTIONS];
 }
 
-/* The estimate is doubled, so that a call which is taken has time to spare. */
+/* Threads do not share the processors evenly, so a call is taken only with time to spare. */
 static bool would_be_late(const crew *c, const mt_exchange *exchange)
 {
     int64_t expected = c->usual_us + c->usual_us * (int64_t)c->waiting.count / (int64_t)c->size;
-    return exchange->deadline_us && c->running == c->size &&
-           mt_steady_us() + 2 * expected > exchange->deadline_us;
+    return exchange->deadline_us && c->running + c->waiting.count >= c->size &&
+           mt_steady_us() + TIME_TO_SPARE * expected > exchange->deadline_us;
 }
 
 const char *mt_workers_submit(mt_workers *workers, mt_exchange *exchange)
