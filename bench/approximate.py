@@ -1,6 +1,5 @@
 """Approximate top-10 at a given recall, 100 queries a call, beside the best of faiss's indexes."""
 
-import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -15,6 +14,7 @@ import recall_plot
 from contest import CORES, THREADS, Candidate, Setting, Table, finalists, take_turns
 from driver import Driver
 from faiss_indexes import Indexes, build_fast_scan
+from support.processes import resident_bytes
 from vector_sets import VectorSet, recall, vector_sets
 
 CALL, ROUNDS, BUILD_ROUNDS = 100, 5, 3
@@ -127,9 +127,9 @@ class Contest:
             ratio = 1 / result.share
             if case.filter:
                 met = ratio >= FILTERED_TARGET
-                self.filtered.add(data.name, case.label, *cells, ratio=ratio, met=met)
+                self.filtered.add(data.name, case.label, *cells, result=ratio, met=met)
             else:
-                self.plain.add(data.name, *cells, ratio=ratio, met=ratio >= TARGET)
+                self.plain.add(data.name, *cells, result=ratio, met=ratio >= TARGET)
 
     def build(self, build: Path, data: VectorSet, peer: Indexes) -> None:
         """Against the quickest to build of the inverted files that reach every recall."""
@@ -149,15 +149,14 @@ class Contest:
             theirs = [lambda: build_fast_scan(peer.vectors, recipe)[0]]
             result = take_turns(partial(ours, threads), theirs, BUILD_ROUNDS, warm_up=0)
             cells = data.name, threads, f"{result.ours:.1f}", f"{result.theirs:.1f}", recipe
-            self.builds.add(*cells, ratio=result.share, met=result.share <= 1)
+            self.builds.add(*cells, result=result.share, met=result.share <= 1)
 
     def weigh(self, data: VectorSet, drivers: list[Driver]) -> None:
         """The larger of the process that built the index and those that found it in the cache."""
-        statuses = "".join(Path(f"/proc/{d.process.pid}/status").read_text() for d in drivers)
-        resident = 1024 * max(map(int, re.findall(r"VmRSS:\s*(\d+)", statuses)))
+        resident = max(resident_bytes(driver.process.pid) for driver in drivers)
         raw = 4 * data.rows * data.dim
         cells = data.name, f"{resident / 1e6:,.0f}", f"{raw / 1e6:,.0f}"
-        self.memory.add(*cells, ratio=resident / raw, met=resident <= MEMORY_TARGET * raw)
+        self.memory.add(*cells, result=resident / raw, met=resident <= MEMORY_TARGET * raw)
 
     def run(self, build: Path, data: VectorSet) -> None:
         faiss.omp_set_num_threads(CORES)
@@ -173,7 +172,7 @@ class Contest:
                 for match in matches:
                     self.race(data, match, "memory", ours)
         plain, *filtered = (untuned for _, untuned in tuned)
-        self.untuned.add(data.name, f"{min(filtered):.2f}", ratio=plain, met=plain >= 0.95)
+        self.untuned.add(data.name, f"{min(filtered):.2f}", result=plain, met=plain >= 0.95)
         self.build(build, data, peer)
 
 

@@ -3,19 +3,18 @@
 import json
 import os
 import subprocess
-import time
 from collections import Counter
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import duckdb
 import numpy as np
-import pyarrow as pa
 import pyarrow.parquet as pq
 
-from contest import CORES, Table, refresh_free_memory, take_turns
+import contest
+import duckdb_peer
+from contest import Table, take_turns
 from datasets import Clusters, kept
 from support.encodings import Field
 from support.snapshots import Bucket, Segment, at
@@ -26,25 +25,11 @@ FIELDS = [
     Field(101, "tag", "VarChar", params={"max_length": 64}),
     Field(102, "vec", "FloatVector", params={"dim": DIM}),
 ]
-OFFLINE = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
 
 
 @dataclass
-class Snapshot:
-    source: Path
-    files: list[list[Path]]  # For each segment, those of the keys, the tags and the vectors.
-    deleted: Any
+class Snapshot(duckdb_peer.Stored):
     changes: dict[str, int]  # From the first snapshot.
-
-    def rows(self, peer: Any, name: str) -> str:
-        """The peer is told the files and the deleted keys."""
-        peer.register(f"{name}_deleted", pa.table({"id": self.deleted}))
-        parts = [
-            f"""select "100" as id, "101" as tag, "102" as vec
-            from '{keys}' positional join '{tags}' positional join '{vectors}'"""
-            for keys, tags, vectors in self.files
-        ]
-        return f"(select * from ({' union all '.join(parts)}) anti join {name}_deleted using (id))"
 
 
 def write(folder: Path) -> list[Snapshot]:
@@ -59,7 +44,7 @@ def write(folder: Path) -> list[Snapshot]:
 
     def snapshot(segments: list[Segment], deleted: Any, **changes: int) -> Snapshot:
         return Snapshot(
-            bucket.snapshot(segments), [s.data_files for s in segments], deleted, changes
+            bucket.snapshot(segments), FIELDS, [s.data_files for s in segments], deleted, changes
         )
 
     deleted, first = np.flatnonzero(random.random(ROWS) < 0.05), []
@@ -85,11 +70,7 @@ def write(folder: Path) -> list[Snapshot]:
     return made
 
 
-def timed(task: Any, *arguments: Any) -> float:
-    refresh_free_memory(5 << 30)
-    start = time.perf_counter()
-    task(*arguments)
-    return time.perf_counter() - start
+timed = partial(contest.timed, fresh_bytes=5 << 30)
 
 
 def mtable(build: Path, *arguments: Any) -> bytes:
@@ -129,7 +110,7 @@ def compare_exports(build: Path, peer: Any, old: Snapshot, out: Path, table: Tab
         f"{result.ours:.2f}",
         f"{result.theirs:.2f}",
         settings[result.peer],
-        ratio=result.share,
+        result=result.share,
         met=result.share <= 1,
     )
 
@@ -158,14 +139,7 @@ def their_diff(peer: Any, old: Snapshot, new: Snapshot, vector: str) -> None:
 
 def run(build: Path, data: Path) -> bool:
     old, compacted, mostly_shared = kept(data / "audits", write)
-    peer = duckdb.connect(
-        config={
-            **OFFLINE,
-            "threads": CORES,
-            "preserve_insertion_order": False,
-            "enable_external_file_cache": False,
-        }
-    )
+    peer = duckdb_peer.connect()
     table = Table("Task", "mtable, s", "Against, s", "Which is", "Share")
     compare_exports(build, peer, old, data / "audits" / "out.parquet", table)
 
@@ -181,7 +155,7 @@ def run(build: Path, data: Path) -> bool:
         f"{result.ours:.2f}",
         f"{result.theirs:.2f}",
         f"a join on {forms[result.peer]}",
-        ratio=result.share,
+        result=result.share,
         met=result.share <= 1,
     )
     result = take_turns(partial(timed, our_diff, build, old, mostly_shared), [full], ROUNDS)
@@ -190,7 +164,7 @@ def run(build: Path, data: Path) -> bool:
         f"{result.ours:.2f}",
         f"{result.theirs:.2f}",
         "mtable's full diff",
-        ratio=result.share,
+        result=result.share,
         met=result.share <= 0.2,
     )
     return table.show()

@@ -1,12 +1,8 @@
 """One client that asks one query at a time, at a recall of 0.95, beside Milvus Lite and LanceDB."""
 
-import socket
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,19 +11,20 @@ import lancedb
 import numpy as np
 import pyarrow as pa
 from lancedb.index import HnswSq, IvfRq, IvfSq
-from pymilvus import DataType, MilvusClient
+from pymilvus import DataType
 
 from contest import Candidate, Table, finalists, take_turns
 from datasets import kept
-from support.server import Server
+from support.lite import milvus_lite
+from support.server import Server, create_index
 from vector_sets import TOP_K, VectorSet, vector_sets
 
 QUERIES, RECALL, ROUNDS, TARGET = 100, 0.95, 3, 3.0
 MOST_ROWS = 200_000  # The peers take long to take in and index more.
-LITE_GRAPH = {"M": 32, "efConstruction": 100}  # Its inverted file is no faster.
+LITE_GRAPH: Any = {"M": 32, "efConstruction": 100}  # Its inverted file is no faster.
 
 
-def timed(search: Callable[[int, Any], Any], queries: Any, effort: int) -> tuple[float, Any]:
+def ask_each(search: Callable[[int, Any], Any], queries: Any, effort: int) -> tuple[float, Any]:
     start = time.perf_counter()
     keys = [key for query in queries for key in search(effort, query)]
     return time.perf_counter() - start, keys
@@ -41,36 +38,6 @@ def through_pymilvus(client: Any, collection: str, knob: str, effort: int, query
     ]
 
 
-def index_and_load(client: Any, collection: str, kind: str, parameters: Any) -> None:
-    index = client.prepare_index_params()
-    index.add_index("vec", kind, "vec", metric_type="IP", params=parameters)
-    client.create_index(collection, index)
-    client.load_collection(collection)
-
-
-def is_listening(address: tuple[str, int]) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex(address) == 0
-
-
-@contextmanager
-def milvus_lite(folder: Path) -> Iterator[Any]:
-    """In a process of its own, so that it does not share the interpreter with its client."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        address = free.getsockname()
-    options = ["--data-dir", str(folder / "db"), "--host", address[0], "--port", str(address[1])]
-    command = [sys.executable, "-m", "milvus_lite", "server", *options]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as server:
-        try:
-            while server.poll() is None and not is_listening(address):
-                time.sleep(0.1)
-            client = MilvusClient(f"http://{address[0]}:{address[1]}", dedicated=True)
-            yield client
-            client.close()
-        finally:
-            server.terminate()
-
-
 def fill_milvus_lite(data: VectorSet, folder: Path) -> None:
     keys, vectors = data.live("id"), data.live("vec")
     with milvus_lite(folder) as client:
@@ -81,12 +48,13 @@ def fill_milvus_lite(data: VectorSet, folder: Path) -> None:
             client.insert("HNSW", [{"id": int(keys[i]), "vec": vectors[i].tolist()} for i in part])
         client.flush("HNSW")
         client.compact("HNSW")
-        index_and_load(client, "HNSW", "HNSW", LITE_GRAPH)
+        create_index(client, "HNSW", "vec", "HNSW", "IP", wait=True, **LITE_GRAPH)
+        client.load_collection("HNSW")
 
 
 def lite_candidates(client: Any, queries: Any) -> Iterator[Candidate]:
     client.load_collection("HNSW")
-    search = partial(timed, partial(through_pymilvus, client, "HNSW", "ef"), queries)
+    search = partial(ask_each, partial(through_pymilvus, client, "HNSW", "ef"), queries)
     yield Candidate("Milvus Lite", "HNSW", search, TOP_K, 512)
 
 
@@ -109,7 +77,7 @@ def lance_candidates(folder: Path, queries: Any) -> Iterator[Candidate]:
     for name, refine in (("HnswSq", 0), ("HnswSq", 2), ("IvfSq", 0), ("IvfRq", 4), ("IvfRq", 10)):
         table = lancedb.connect(folder).open_table(name)
         table.prewarm_index("vec_idx")
-        search = partial(timed, partial(through_lancedb, table, refine), queries)
+        search = partial(ask_each, partial(through_lancedb, table, refine), queries)
         least = TOP_K * max(refine, 1) if "Hnsw" in name else 2
         search(least)  # Rows to refine with are not warm yet.
         yield Candidate(
@@ -126,8 +94,8 @@ def compare(build: Path, data: VectorSet, table: Table) -> None:
         Server(build / "mtable", data.source, env={"MTABLE_CACHE_DIR": cache}) as server,
         milvus_lite(data.folder / "lite") as lite,
     ):
-        index_and_load(client := server.client(), "docs", "AUTOINDEX", {})
-        search = partial(timed, partial(through_pymilvus, client, "docs", "nprobe"), queries)
+        create_index(client := server.client(), "docs", "vec", metric="IP", wait=True)
+        search = partial(ask_each, partial(through_pymilvus, client, "docs", "nprobe"), queries)
         (ours,) = finalists([Candidate("mtable", "mtable", search, 2, 1024)], truth, RECALL)
         for peer in (
             lite_candidates(lite, queries),
@@ -141,7 +109,7 @@ def compare(build: Path, data: VectorSet, table: Table) -> None:
                 data.name,
                 f"{winner.family}, {winner.name}",
                 *rates,
-                ratio=ratio,
+                result=ratio,
                 met=ratio >= TARGET,
             )
 

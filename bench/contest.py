@@ -1,4 +1,4 @@
-"""What the benchmarks of searches share: turns, tuning to a recall, and tables."""
+"""What the benchmarks share: turns, tuning to a recall, and tables."""
 
 import mmap
 import os
@@ -28,6 +28,15 @@ def refresh_free_memory(size: int) -> None:
     with mmap.mmap(-1, size, mmap.MAP_PRIVATE) as block:
         block.madvise(mmap.MADV_HUGEPAGE)
         block[:: mmap.PAGESIZE] = bytes(size // mmap.PAGESIZE)
+
+
+def timed(task: Callable[..., object], *arguments: Any, fresh_bytes: int = 0) -> float:
+    """Its seconds. `fresh_bytes` is about how much new memory it touches."""
+    if fresh_bytes:
+        refresh_free_memory(fresh_bytes)
+    start = time.perf_counter()
+    task(*arguments)
+    return time.perf_counter() - start
 
 
 def take_turns(
@@ -102,13 +111,14 @@ def finalists(candidates: Sequence[Candidate], truth: Any, wanted: float) -> lis
 
 
 class Table:
-    """Its last column is a ratio, which has a target."""
+    """Its last column is a result, in bold where it misses its target."""
 
     def __init__(self, *headings: str) -> None:
         self.rows, self.met = [headings, ("---",) * len(headings)], True
 
-    def add(self, *cells: Any, ratio: float, met: bool) -> None:
-        self.rows.append((*map(str, cells), f"{ratio:.2f}" if met else f"**{ratio:.2f}**"))
+    def add(self, *cells: Any, result: float | str, met: bool = True) -> None:
+        text = result if isinstance(result, str) else f"{result:.2f}"
+        self.rows.append((*map(str, cells), text if met else f"**{text}**"))
         self.met &= met
 
     def show(self) -> bool:

@@ -1,27 +1,27 @@
 """Decoding a column of a Parquet folder, against pyarrow on the same files and threads."""
 
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import duckdb
 import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
-from contest import THREADS, Table, refresh_free_memory, take_turns
+from contest import THREADS, Table, refresh_free_memory, take_turns, timed
+from datasets import kept
 from driver import Driver
+from support import duck
 
 Reading = Callable[[Path, str], int]
 FILES, SCALAR_ROWS, VECTOR_ROWS, DIM = 4, 2_000_000, 50_000, 256
 WRITERS: dict[str, Callable[[Any, Path], object]] = {
     "pyarrow": pq.write_table,
     "Polars": lambda rows, path: pl.DataFrame(rows).write_parquet(path),
-    "DuckDB": lambda rows, path: duckdb.from_arrow(rows).write_parquet(str(path)),
+    "DuckDB": lambda rows, path: duck.connect().from_arrow(rows).write_parquet(str(path)),
 }
 
 
@@ -50,21 +50,19 @@ def vectors(noise: np.random.Generator) -> Any:
     )
 
 
-def write_folder(folder: Path, make: Callable[[Any], Any], writer: str) -> Path:
+def write(make: Callable[[Any], Any], writer: str, folder: Path) -> Path:
     """With the writer's own defaults."""
-    if not (folder / "_SUCCESS").exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        for number in range(FILES):
-            WRITERS[writer](make(np.random.default_rng(number)), folder / f"{number}.parquet")
-        (folder / "_SUCCESS").touch()
-    return folder
+    (files := folder / "files").mkdir()
+    for number in range(FILES):
+        WRITERS[writer](make(np.random.default_rng(number)), files / f"{number}.parquet")
+    return files
 
 
 def time_pyarrow(read: Reading, folder: Path, column: str, rows: int) -> float:
-    refresh_free_memory(1 << 30)
-    start = time.perf_counter()
-    assert read(folder, column) == rows
-    return time.perf_counter() - start
+    def checked() -> None:
+        assert read(folder, column) == rows
+
+    return timed(checked, fresh_bytes=1 << 30)
 
 
 def whole(folder: Path, column: str) -> int:
@@ -88,7 +86,7 @@ def run(build: Path, data: Path) -> bool:
     table = Table("Column", "Writer", "Threads", "mtable, ms", "pyarrow, ms", "Speed (at least 1)")
     for make, batch in ((scalars, 65536), (vectors, 1024)):
         for writer in WRITERS:
-            folder = write_folder(data / f"decoding-{make.__name__}-{writer}", make, writer)
+            folder = kept(data / f"decoding-{make.__name__}-{writer}", partial(write, make, writer))
             files = ds.dataset(folder)
             with Driver.of_mtable(build, folder, 1) as driver:
                 for column, threads in ((c, t) for c in files.schema.names for t in THREADS):
@@ -99,5 +97,5 @@ def run(build: Path, data: Path) -> bool:
                     outcome = take_turns(partial(time_mtable, driver, threads, *case), peers, 3)
                     times = (f"{1000 * seconds:.0f}" for seconds in outcome[:2])
                     speed = 1 / outcome.share
-                    table.add(column, writer, threads, *times, ratio=speed, met=speed >= 1)
+                    table.add(column, writer, threads, *times, result=speed, met=speed >= 1)
     return table.show()

@@ -52,7 +52,7 @@ def compare(build: Path, data: VectorSet, threads: int, table: Table) -> None:
                 rates = (f"{len(truth) / seconds:,.0f}" for seconds in result[:2])
                 read = len(truth) // size * len(data.live("id")) * (data.dim + 16) / result.ours
                 cells = data.name, threads, size, metric, *rates, f"{read / bandwidth:.0%}"
-                table.add(*cells, ratio=1 / result.share, met=1 / result.share >= target)
+                table.add(*cells, result=1 / result.share, met=1 / result.share >= target)
     print(f"{data.name}, {threads} threads: memory reads at {bandwidth / 1e9:.1f} GB/s")
 
 

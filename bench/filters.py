@@ -1,20 +1,19 @@
 """Filtered counts beside DuckDB, and look-ups by key, on 10,000,000 loaded rows."""
 
-import os
-import statistics
-import time
-from contextlib import ExitStack
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from contest import CORES, THREADS, Outcome, Table, take_turns, timed
 from datasets import kept
 from driver import Driver
+from support import duck
 from support.encodings import Field
 from support.snapshots import Bucket
 
@@ -108,8 +107,7 @@ def write(folder: Path) -> tuple[Path, Path]:
 
 
 def open_peer(folder: Path) -> Any:
-    offline: Any = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
-    peer = duckdb.connect(config=offline)
+    peer = duck.connect()
     columns = "* replace (decode(meta)::json as meta), decode(meta)::json::variant as variant"
     peer.execute(
         f"create table plain as select {columns} from read_parquet(?)",
@@ -121,68 +119,53 @@ def open_peer(folder: Path) -> Any:
     return peer
 
 
-def time_peer(peer: Any, clause: str) -> tuple[float, int]:
-    start = time.perf_counter()
-    (count,) = peer.execute(f"select count(*) from {clause}").fetchone()
-    return time.perf_counter() - start, count
+def compare(ours: Driver, peer: Any, text: str, forms: list[str]) -> tuple[float, Outcome]:
+    """Also gives the seconds of our first count."""
+    first, (expected,) = ours.ask("count", text)
 
+    def check(found: Sequence[int]) -> None:
+        if list(found) != [expected] or not expected:
+            raise SystemExit(f"{text} is counted as {expected} and as {found}")
 
-def compare(ours: Driver, peer: Any, text: str, forms: list[str]) -> tuple[float, ...]:
-    """Our first seconds, then medians of alternating rounds: ours, DuckDB's best, and the ratio."""
+    def mine() -> float:
+        seconds, found = ours.ask("count", text)
+        check(found)
+        return seconds
+
+    def theirs(clause: str) -> None:
+        check(peer.execute(f"select count(*) from {clause}").fetchone())
+
     clauses = [f"{table} where {form}" for table in ("plain", "packed.rows") for form in forms]
-    best = min(clauses, key=lambda clause: min(time_peer(peer, clause)[0] for _ in range(2)))
-    rounds = []
-    for _ in range(WARM_UPS + ROUNDS):
-        (mine, (count,)), (theirs, expected) = ours.ask("count", text), time_peer(peer, best)
-        if count != expected or not count:
-            raise SystemExit(f"mtable counts {count} and DuckDB {expected} for {text}")
-        rounds.append((mine, theirs, theirs / mine))
-    return rounds[0][0], *map(statistics.median, zip(*rounds[WARM_UPS:], strict=True))
+    best = min(clauses, key=lambda clause: min(timed(theirs, clause) for _ in range(2)))
+    return first, take_turns(mine, [partial(timed, theirs, best)], ROUNDS, WARM_UPS)
 
 
-def compare_gets(large: Driver, small: Driver, folder: Path) -> bool:
-    sides = {"large": large, "small": small}
-    rounds = [
-        [
-            side.ask("get", GET_CALLS, folder / f"{name}.keys")[0] / GET_CALLS * 1e6
-            for name, side in sides.items()
-        ]
-        for _ in range(ROUNDS)
-    ]
-    many, few = map(statistics.median, zip(*rounds, strict=True))
-    ratio = statistics.median(a / b for a, b in rounds)
-    print(
-        f"\nget of 10 keys: {many:.1f} us, against {few:.1f} us on 100,000 rows; ratio {ratio:.2f}"
-    )
-    return bool(ratio <= MOST_GET_RATIO)
+def compare_gets(build: Path, folder: Path, large: Path, small: Path) -> bool:
+    def microseconds(driver: Driver, keys: str) -> float:
+        return driver.ask("get", GET_CALLS, folder / keys)[0] / GET_CALLS * 1e6
+
+    with (
+        Driver.of_mtable(build, large, CORES) as many,
+        Driver.of_mtable(build, small, CORES) as few,
+    ):
+        on_few = partial(microseconds, few, "small.keys")
+        outcome = take_turns(partial(microseconds, many, "large.keys"), [on_few], ROUNDS)
+    table = Table("`get` of 10 keys, µs", "On 100,000 rows, µs", "Ratio")
+    times = f"{outcome.ours:.1f}", f"{outcome.theirs:.1f}"
+    table.add(*times, result=outcome.share, met=outcome.share <= MOST_GET_RATIO)
+    return table.show()
 
 
 def run(build: Path, data: Path) -> bool:
-    folder = data / "filters"
-    (large, small), met = kept(folder, write), True
+    large, small = kept(folder := data / "filters", write)
     peer = open_peer(folder)
-    print(
-        "| Threads | Filter | mtable at first, ms | mtable, ms | DuckDB, ms | Ratio |\n"
-        "|---|---|---|---|---|---|"
-    )
-    counts = sorted({1, len(os.sched_getaffinity(0))})
-    for threads in counts:
+    table = Table("Threads", "Filter", "mtable at first, ms", "mtable, ms", "DuckDB, ms", "Ratio")
+    for threads in THREADS:
         peer.execute(f"set threads = {threads}")
-        with ExitStack() as stack:
-            ours = stack.enter_context(Driver.of_mtable(build, large, threads))
+        with Driver.of_mtable(build, large, threads) as ours:
             for name, (text, forms) in FILTERS.items():
-                *seconds, ratio = compare(
-                    ours, peer, text, forms or [text.replace("[", "(").replace("]", ")")]
-                )
-                met &= ratio >= 1
-                print(
-                    f"| {threads} | {name} |",
-                    *(f"{s * 1e3:.1f} |" for s in seconds),
-                    f"{ratio:.2f} |",
-                    flush=True,
-                )
-            if threads == counts[-1]:
-                met &= compare_gets(
-                    ours, stack.enter_context(Driver.of_mtable(build, small, threads)), folder
-                )
-    return met
+                in_sql = text.replace("[", "(").replace("]", ")")
+                first, outcome = compare(ours, peer, text, forms or [in_sql])
+                times = (f"{1000 * seconds:.1f}" for seconds in (first, *outcome[:2]))
+                table.add(threads, name, *times, result=1 / outcome.share, met=outcome.share <= 1)
+    return table.show() & compare_gets(build, folder, large, small)

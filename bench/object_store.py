@@ -20,7 +20,7 @@ import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 from pyarrow.fs import S3FileSystem
 
-from contest import refresh_free_memory
+from contest import Table, refresh_free_memory
 from datasets import Clusters, kept, vector_bucket
 from support import stores
 from support.proxy import Proxy
@@ -168,10 +168,10 @@ class Contest:
 
 def report(runs: dict[str, list[Run]], peers: list[str], needed: int) -> bool:
     seconds = {name: statistics.median(r.seconds for r in each) for name, each in runs.items()}
-    print("| Task | Seconds | Requests | Bytes, of those needed |\n|---|---|---|---|")
-    for name, each in runs.items():
-        last = each[-1]
-        print(f"| {name} | {seconds[name]:.2f} | {last.requests} | {last.bytes / needed:.4f} |")
+    tasks = Table("Task", "Seconds", "Requests", "Bytes, of those needed")
+    for name, (*_, last) in runs.items():
+        tasks.add(name, f"{seconds[name]:.2f}", last.requests, result=f"{last.bytes / needed:.4f}")
+    tasks.show()
     best = min(seconds[name] for name in peers)
     targets = {
         "mtable search, of pyarrow's best time": (seconds["mtable search"] / best, 0.8),
@@ -186,14 +186,13 @@ def report(runs: dict[str, list[Run]], peers: list[str], needed: int) -> bool:
         ),
         "Vector bytes for count": (max(r.vector_bytes for r in runs["mtable count"]), 0),
     }
-    print("\n| Measure | Result | At most | |\n|---|---|---|---|")
+    table = Table("Measure", "At most", "Result")
     for name, (value, most) in targets.items():
-        print(f"| {name} | {value:.3f} | {most} | {'met' if value <= most else 'MISSED'} |")
-    return all(value <= most for value, most in targets.values())
+        table.add(name, most, result=f"{value:.3f}", met=value <= most)
+    return table.show()
 
 
 def run(build: Path, data: Path) -> bool:
-    stores.isolate_environment()
     if not (program := stores.find_program("minio")):
         print("MinIO is absent; scripts/install-stores installs it.")
         return False

@@ -2,20 +2,18 @@
 
 import subprocess
 import sys
-import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import duckdb
 import numpy as np
 import pyarrow as pa
 
 import audits
+import duckdb_peer
 import pymtable
-from contest import CORES, Table, refresh_free_memory, take_turns
+from contest import Table, take_turns, timed
 from datasets import Clusters, kept, vector_bucket
 from driver import Driver
 from support.encodings import Field
@@ -30,9 +28,10 @@ SCALARS = [
     Field(103, "year", "Int32"),
 ]
 PEAK = """
-import re, sys, duckdb, pyarrow, pymtable
-def peak(): return int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1024
-peer = duckdb.connect(config={"autoinstall_known_extensions": False})
+import os, sys, pyarrow, pymtable
+from support import duck, processes
+def peak(): return processes.resident_bytes(os.getpid(), peak=True) / 2**20
+peer = duck.connect()
 peer.execute("set enable_progress_bar = false").fetchall()
 peer.from_arrow(pyarrow.table({"warm": [1]})).fetchall()
 before, rows = peak(), pymtable.open(sys.argv[1], cache_size=0).scan(sys.argv[2])
@@ -54,43 +53,27 @@ def compare_calls(build: Path, data: Path) -> bool:
     table, vectors = pymtable.open(source, preload=True, threads=1, cache_size=0), list(queries)
     results = Table("Python call", "Its time, µs", "C, µs", "Added, µs")
 
-    def each_query(finish: Callable[[pymtable.Result], object]) -> float:
-        start = time.perf_counter()
+    def each_query(finish: Callable[[pymtable.Result], object]) -> None:
         for vector in vectors:
             finish(table.search(vector, limit=10, metric="L2"))
-        return time.perf_counter() - start
 
     with Driver.of_mtable(build, source, 1) as driver:
         in_c = partial(driver.ask, "search", "L2", 1, CALLS, file)
         if table.search(queries, metric="L2").to_arrow()["id"].to_pylist() != in_c()[1]:
             raise SystemExit("Python and C find different rows")
         for name, finish in (("`search`", len), ("`search`, `to_arrow`", pymtable.Result.to_arrow)):
-            outcome = take_turns(partial(each_query, finish), [lambda: in_c()[0]], 3 * ROUNDS)
+            outcome = take_turns(
+                partial(timed, each_query, finish), [lambda: in_c()[0]], 3 * ROUNDS
+            )
             ours, theirs = (1e6 * seconds / CALLS for seconds in outcome[:2])
             added = ours - theirs
             results.add(
-                name, f"{ours:.1f}", f"{theirs:.1f}", ratio=added, met=added < MOST_ADDED_US
+                name, f"{ours:.1f}", f"{theirs:.1f}", result=added, met=added < MOST_ADDED_US
             )
     return results.show()
 
 
-@dataclass
-class Scalars:
-    source: Path
-    files: list[list[Path]]
-    deleted: Any
-
-    def rows(self, peer: Any, name: str) -> str:
-        peer.register(f"{name}_deleted", pa.table({"id": self.deleted}))
-        parts = [
-            f"""select "100" as id, "101" as tag, "102" as price, "103" as year
-            from '{keys}' positional join '{others}'"""
-            for keys, others in self.files
-        ]
-        return f"(select * from ({' union all '.join(parts)}) anti join {name}_deleted using (id))"
-
-
-def write_scalars(folder: Path) -> Scalars:
+def write_scalars(folder: Path) -> duckdb_peer.Stored:
     bucket, random = Bucket(folder, SCALARS), np.random.default_rng(1)
     deleted = np.flatnonzero(random.random(SCALAR_ROWS) < 0.05)
     tags = pa.array([f"tag {number}" for number in range(1000)])
@@ -104,28 +87,21 @@ def write_scalars(folder: Path) -> Scalars:
             }
         )
         bucket.add_deletes(segment, [(int(key), at(1)) for key in np.intersect1d(deleted, keys)])
-    return Scalars(bucket.snapshot(), [segment.data_files for segment in bucket.segments], deleted)
+    files = [segment.data_files for segment in bucket.segments]
+    return duckdb_peer.Stored(bucket.snapshot(), SCALARS, files, deleted)
 
 
 def compare_streams(data: Path) -> bool:
     wide, narrow = kept(data / "audits", audits.write)[0], kept(data / "scalars", write_scalars)
-    peer = duckdb.connect(
-        config={
-            **audits.OFFLINE,
-            "threads": CORES,
-            "preserve_insertion_order": False,
-            "enable_external_file_cache": False,
-        }
-    )
+    peer = duckdb_peer.connect()
     results = Table("Snapshot", "Through mtable, s", "DuckDB alone, s", "Share")
     answers: set[Any] = set()
 
-    def answer(sums: str, rows: Callable[[], str]) -> float:
-        refresh_free_memory(1 << 30)
-        start = time.perf_counter()
+    def answer(sums: str, rows: Callable[[], str]) -> None:
         sql = f"select count(*), sum(id), sum(length(tag)), {sums} from {rows()}"
         answers.add(peer.execute(sql).fetchall()[0])
-        return time.perf_counter() - start
+
+    time_answer = partial(timed, answer, fresh_bytes=1 << 30)
 
     def streamed(source: Path) -> str:
         peer.register("streamed", pymtable.open(source, cache_size=0))
@@ -138,14 +114,14 @@ def compare_streams(data: Path) -> bool:
     ):
         answers.clear()
         outcome = take_turns(
-            partial(answer, our_sums, partial(streamed, snapshot.source)),
-            [partial(answer, their_sums, partial(snapshot.rows, peer, "stored"))],
+            partial(time_answer, our_sums, partial(streamed, snapshot.source)),
+            [partial(time_answer, their_sums, partial(snapshot.rows, peer, "stored"))],
             ROUNDS,
         )
         if len(answers) != 1:
             raise SystemExit(f"the answers differ: {answers}")
         times = f"{outcome.ours:.2f}", f"{outcome.theirs:.2f}"
-        results.add(name, *times, ratio=outcome.share, met=outcome.share <= 1)
+        results.add(name, *times, result=outcome.share, met=outcome.share <= 1)
 
     met = results.show()
     memory = Table("Peak memory for a tenth, MiB", "For all of 1,000,000 x 768, MiB", "Growth")
@@ -153,7 +129,7 @@ def compare_streams(data: Path) -> bool:
         float(subprocess.check_output([sys.executable, "-c", PEAK, wide.source, rows]))
         for rows in ("id < 100000", "")
     )
-    memory.add(f"{tenth:.0f}", f"{whole:.0f}", ratio=whole / tenth, met=whole < 2 * tenth)
+    memory.add(f"{tenth:.0f}", f"{whole:.0f}", result=whole / tenth, met=whole < 2 * tenth)
     return met & memory.show()
 
 

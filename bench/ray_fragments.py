@@ -2,7 +2,6 @@
 
 import os
 import statistics
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Any
 
 import audits
 import pymtable
-from contest import Table, take_turns
+from contest import Table, take_turns, timed
 from datasets import Clusters, kept
 from pymtable._parts import split
 from support.cluster import two_nodes
@@ -19,12 +18,6 @@ from support.cluster import two_nodes
 import pymtable.ray
 
 ROUNDS, BATCHES, MOST_SHARE = 3, (1, 100, 1000), 1.5
-
-
-def timed(task: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    task()
-    return time.perf_counter() - start
 
 
 def show_costs(source: Path, queries: Any) -> None:
@@ -45,11 +38,11 @@ def show_costs(source: Path, queries: Any) -> None:
     def on_part(work: Callable[[pymtable.Table], object], description: bytes) -> None:
         work(opener.open(description))
 
-    print("| For one fragment, on one thread | Seconds |\n| --- | --- |")
+    costs = Table("For one fragment, on one thread", "Seconds")
     for name, work in works.items():
-        seconds = [timed(partial(on_part, work, part.description)) for part in parts[:5]]
-        print(f"| {name} | {statistics.median(seconds):.3f} |")
-    print()
+        seconds = [timed(on_part, work, part.description) for part in parts[:5]]
+        costs.add(name, result=f"{statistics.median(seconds):.3f}")
+    costs.show()
 
 
 def run(build: Path, data: Path) -> bool:
@@ -72,5 +65,5 @@ def run(build: Path, data: Path) -> bool:
     results = Table("Task", "Two nodes of one core, s", "One process of two threads, s", "Share")
     times = f"{outcome.ours:.2f}", f"{outcome.theirs:.2f}"
     name = f"{len(queries):,} queries over 10 fragments"
-    results.add(name, *times, ratio=outcome.share, met=outcome.share <= MOST_SHARE)
+    results.add(name, *times, result=outcome.share, met=outcome.share <= MOST_SHARE)
     return results.show()

@@ -1,6 +1,5 @@
 """What a refresh costs, on 100 segments of 100,000 rows with 128 dimensions."""
 
-import re
 import statistics
 import tempfile
 import time
@@ -14,10 +13,12 @@ from typing import Any
 import numpy as np
 from pymilvus.client.types import LoadState
 
+from contest import Table
 from datasets import Clusters, kept, vector_bucket
 from support.encodings import Field
 from support.file_faults import FileFaults
-from support.server import Server, refresh, schema_for
+from support.processes import resident_bytes
+from support.server import Server, create_index, refresh, schema_for
 from support.snapshots import at
 
 SEGMENTS, ROWS, DIM, DELETES, ROUNDS = 100, 100_000, 128, 100_000, 5
@@ -59,9 +60,7 @@ def declared(
             client.create_collection(
                 "docs", schema=schema_for(snapshots.first, snapshots.fields, virtual)
             )
-            index = client.prepare_index_params()
-            index.add_index("vec", "FLAT", metric_type="L2")
-            client.create_index("docs", index, sync=False)
+            create_index(client, "docs", "vec", "FLAT", "L2")
             yield server, client, watcher, own
 
 
@@ -69,12 +68,9 @@ def size_of(folder: Path) -> int:
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
 
 
-def report(measure: str, figure: str, met: bool) -> bool:
-    print(f"| {measure} | {figure} | {'met' if met else 'MISSED'} |", flush=True)
-    return met
-
-
-def columns_read(build: Path, data: Path, snapshots: Snapshots, virtual: bool) -> bool:
+def columns_read(
+    build: Path, data: Path, snapshots: Snapshots, virtual: bool, table: Table
+) -> None:
     with declared(build, data, snapshots, virtual, watched=True) as (_, client, watcher, own):
         refresh(client, "docs")
         chunks = watcher.take_chunks_read()
@@ -84,13 +80,12 @@ def columns_read(build: Path, data: Path, snapshots: Snapshots, virtual: bool) -
     mode = "Virtual key" if virtual else "Real key"
     expected = (["1", "100"], SEGMENTS // 2) if virtual else ([], 0)
     figure = f"{', '.join(columns) or 'none'}, in {files} of {SEGMENTS} segments"
-    met = report(f"{mode}: field IDs that a refresh reads", figure, (columns, files) == expected)
-    return (
-        report(f"{mode}: data directory against the source", f"{share:.3%}", share < 0.01) and met
-    )
+    as_expected = (columns, files) == expected
+    table.add(f"{mode}: field IDs that a refresh reads", result=figure, met=as_expected)
+    table.add(f"{mode}: data directory against the source", result=f"{share:.3%}", met=share < 0.01)
 
 
-def delete_only_refresh(build: Path, data: Path, snapshots: Snapshots) -> bool:
+def delete_only_refresh(build: Path, data: Path, snapshots: Snapshots, table: Table) -> None:
     query, rounds = Clusters(DIM).draw(1), []
     for _ in range(1 + ROUNDS):  # The first round fills the page cache.
         with declared(build, data, snapshots, virtual=False) as (_, client, _, _):
@@ -108,35 +103,30 @@ def delete_only_refresh(build: Path, data: Path, snapshots: Snapshots) -> bool:
         rounds.append((loaded - start, refreshed - loaded, searched - refreshed, ratio))
     first, second, search, ratio = map(statistics.median, zip(*rounds[1:], strict=True))
     figure = f"{ratio:.3f}: {second:.3f} s and a search of {search:.3f} s, against {first:.2f} s"
-    return report(
-        "Delete-only refresh to first search, against first refresh and load", figure, ratio <= 0.1
-    )
+    measure = "Delete-only refresh to first search, against first refresh and load"
+    table.add(measure, result=figure, met=ratio <= 0.1)
 
 
-def translation_memory(build: Path, data: Path, small: Snapshots, large: Snapshots) -> bool:
+def translation_memory(
+    build: Path, data: Path, small: Snapshots, large: Snapshots, table: Table
+) -> None:
     def peak(snapshots: Snapshots) -> float:
         with declared(build, data, snapshots, virtual=True) as (server, client, _, _):
             refresh(client, "docs")
-            status = Path(f"/proc/{server.process.pid}/status").read_text()
-        return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) / 1024
+            return resident_bytes(server.process.pid, peak=True) / 2**20
 
     before, after = (statistics.median(peak(s) for _ in range(ROUNDS)) for s in (small, large))
     figure = f"{after / before - 1:+.1%}: {before:.1f} MiB to {after:.1f} MiB"
-    return report(
-        "Server's peak memory in delete translation, with ten times the rows",
-        figure,
-        after < 1.2 * before,
-    )
+    measure = "Server's peak memory in delete translation, with ten times the rows"
+    table.add(measure, result=figure, met=after < 1.2 * before)
 
 
 def run(build: Path, data: Path) -> bool:
     large = kept(data / "refresh", partial(write, rows=ROWS))
     small = kept(data / "refresh-tenth", partial(write, rows=ROWS // 10))
-    print("| Measure | Result | Target |\n|---|---|---|")
-    results = [
-        columns_read(build, data, large, virtual=False),
-        columns_read(build, data, large, virtual=True),
-        delete_only_refresh(build, data, large),
-        translation_memory(build, data, small, large),
-    ]
-    return all(results)
+    table = Table("Measure", "Result")
+    for virtual in (False, True):
+        columns_read(build, data, large, virtual, table)
+    delete_only_refresh(build, data, large, table)
+    translation_memory(build, data, small, large, table)
+    return table.show()

@@ -6,6 +6,8 @@ import os
 import sys
 from pathlib import Path
 
+from support import stores
+
 BENCHMARKS = {
     "exact": "exact_search",
     "approximate": "approximate",
@@ -29,7 +31,7 @@ def prepare_peers() -> None:
     """Before their libraries load."""
     # The Makefile gives this process huge pages. mtable must ask for its own.
     os.environ.pop("GLIBC_TUNABLES", None)
-    os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+    stores.isolate_environment()
     if "avx512vl" in Path("/proc/cpuinfo").read_text():
         os.environ["OPENBLAS_CORETYPE"] = "SkylakeX"  # It does not know new processors.
 

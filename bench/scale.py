@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import resource
 import subprocess
 import tempfile
@@ -19,6 +18,7 @@ import pyarrow.parquet as pq
 from contest import Table
 from datasets import kept
 from support.encodings import Field
+from support.processes import cpu_seconds, resident_bytes
 from support.server import Server, index_and_load, refresh, schema_for
 from support.snapshots import Bucket, at
 
@@ -148,10 +148,8 @@ def serving(program: Path, source: Source, scratch: Path, virtual: bool) -> Cost
                 assert len(client.search("docs", [[1.0] * DIM], output_fields=["*"])[0]) == 10
             refresh(client, "docs", source.second or "")
         client.drop_collection("docs")
-        process = Path(f"/proc/{server.process.pid}")
-        ticks = sum(map(int, (process / "stat").read_text().split()[13:15]))
-        peak = re.findall(r"VmHWM:\s+(\d+)", (process / "status").read_text())[0]
-        return Cost(ticks / os.sysconf("SC_CLK_TCK"), int(peak) >> 10)
+        pid = server.process.pid
+        return Cost(cpu_seconds(pid), resident_bytes(pid, peak=True) >> 20)
 
 
 def measure(program: Path, source: Source, data: Path) -> dict[str, Cost]:
@@ -179,5 +177,5 @@ def run(build: Path, data: Path) -> bool:
         for job, cost in large.items():
             growth = cost.seconds / max(usual[job].seconds, NOISE_SECONDS)
             cells = f"{size:,} {name}", job, f"{cost.seconds:.2f}", cost.mebibytes
-            table.add(*cells, ratio=growth, met=growth <= MOST_GROWTH)
+            table.add(*cells, result=growth, met=growth <= MOST_GROWTH)
     return table.show()

@@ -15,7 +15,8 @@ import numpy as np
 from contest import Table, take_turns
 from driver import Driver
 from support.peers import own_channel, service
-from support.server import Server
+from support.processes import cpu_seconds
+from support.server import Server, create_index
 from support.soak import search_request
 from vector_sets import VectorSet, vector_sets
 
@@ -23,15 +24,10 @@ ROUNDS, BUSY = 7, 4
 MOST_OVERHEAD_US, LEAST_SCALING, DEADLINE, OVERLOAD_SECONDS = 100, 1.7, 2.0, 15
 
 
-def cpu_seconds(process: Any) -> float:
-    """Of all its threads. Linux makes a process's clock ID from its ID in this way."""
-    return time.clock_gettime(~process.pid << 3 | 2)
-
-
 def cpu_of(process: Any, task: Callable[[], object]) -> float:
-    before = cpu_seconds(process)
+    before = cpu_seconds(process.pid)
     task()
-    return cpu_seconds(process) - before
+    return cpu_seconds(process.pid) - before
 
 
 @contextmanager
@@ -41,9 +37,7 @@ def serving(build: Path, data: VectorSet, cache: str, kind: str, *options: Any) 
         Server(build / "mtable", data.source, *options, env=environment) as server,
         own_channel(server.address) as channel,
     ):
-        index = (client := server.client()).prepare_index_params()
-        index.add_index("vec", kind, "vec", metric_type="IP")
-        client.create_index("docs", index)
+        create_index(server.client(), "docs", "vec", kind, "IP", wait=True)
         yield server, service(channel)
 
 
@@ -73,7 +67,7 @@ def measure_overhead(build: Path, data: VectorSet, cache: str, table: Table) -> 
         data.name,
         f"{served:.0f}",
         f"{own:.0f}",
-        ratio=served - own,
+        result=served - own,
         met=served - own <= MOST_OVERHEAD_US,
     )
 
@@ -88,7 +82,7 @@ def measure_scaling(build: Path, data: VectorSet, cache: str, table: Table) -> N
 
         result = take_turns(partial(seconds, 2), [partial(seconds, 1)], ROUNDS)
     rates = (f"{count / seconds:,.0f}" for seconds in (result.theirs, result.ours))
-    table.add(data.name, *rates, ratio=1 / result.share, met=1 / result.share >= LEAST_SCALING)
+    table.add(data.name, *rates, result=1 / result.share, met=1 / result.share >= LEAST_SCALING)
 
 
 def in_waves(stub: Any, requests: list[Any], width: int) -> float:
@@ -143,7 +137,7 @@ def measure_load(build: Path, data: VectorSet, cache: str, sharing: Table, overl
             data.name,
             f"{alone:,.0f}",
             f"{together:,.0f}",
-            ratio=together / alone,
+            result=together / alone,
             met=together > alone,
         )
         sustained = in_waves(stub, batches, 32)
@@ -156,7 +150,7 @@ def measure_load(build: Path, data: VectorSet, cache: str, sharing: Table, overl
         f"{2 * sustained:.0f}",
         *map(len, outcomes.values()),
         *waits,
-        ratio=kept_up,
+        result=kept_up,
         met=bool(refused) and not late,
     )
 

@@ -37,7 +37,7 @@ def run(build: Path, data: Path) -> bool:
             title,
             f"{early:.0f}",
             f"{late:.0f}",
-            ratio=late / early,
+            result=late / early,
             met=late <= MOST_GROWTH * early,
         )
     return table.show()

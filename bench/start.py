@@ -103,7 +103,7 @@ def compare(contest: Contest, compression: str, table: Table) -> None:
         result = take_turns(task, [peer], ROUNDS, warm_up=0)
         times = result.ours, statistics.median(contest.exits), result.theirs
         cells = data.name, label, contest.threads, *(f"{seconds:.3f}" for seconds in times)
-        table.add(*cells, ratio=result.share, met=result.share <= target)
+        table.add(*cells, result=result.share, met=result.share <= target)
 
 
 def run(build: Path, data: Path) -> bool:

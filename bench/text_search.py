@@ -157,7 +157,7 @@ def compare(
             f"{result.theirs:.2f}",
             type(peers[result.peer]).__name__.lower(),
         )
-        tables[0].add(*cells, ratio=result.share, met=result.share <= 1)
+        tables[0].add(*cells, result=result.share, met=result.share <= 1)
         for label, queries in (("Glosses", long), ("Three words", short)):
             file.write_text("\n".join(queries))
             for size in (1, 100):
@@ -176,7 +176,7 @@ def compare(
                     *rates,
                     type(peers[result.peer]).__name__.lower(),
                 )
-                tables[1].add(*cells, ratio=1 / result.share, met=result.share <= 1)
+                tables[1].add(*cells, result=1 / result.share, met=result.share <= 1)
 
 
 def run(build: Path, data: Path) -> bool:

@@ -2,23 +2,22 @@ import itertools
 import logging
 import os
 
-# Before the libraries load: nothing that the tests start may look beyond this machine.
-os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+# gRPC reads these when it loads.
 os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"
 os.environ["GRPC_VERBOSITY"] = "ERROR"
 os.environ["no_grpc_proxy"] = "127.0.0.1"  # noqa: SIM112  gRPC reads it in lower case.
 
 import pytest
 
-pytest.register_assert_rewrite("support.common")
+pytest.register_assert_rewrite("support.common", "support.parquet_tools")
 
 from support import shop, stores  # noqa: E402
-from support.common import bucket_with  # noqa: E402
+from support.common import bucket_with, lasting_server  # noqa: E402
 from support.file_faults import FileFaults  # noqa: E402
 from support.paths import MTABLE, REAL_DATA, tool  # noqa: E402
 from support.proxy import Proxy  # noqa: E402
 from support.remote import Remote  # noqa: E402
-from support.server import Server, refresh, schema_for  # noqa: E402
+from support.server import Server  # noqa: E402
 from support.snapshots import at  # noqa: E402
 
 stores.isolate_environment()
@@ -34,8 +33,7 @@ def private_cache(tmp_path_factory):
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
     """One server for the tests that need none of their own."""
-    allowed = ["--allow", tmp_path_factory.getbasetemp(), "--allow", REAL_DATA]
-    with Server(MTABLE, *allowed, "--data-dir", tmp_path_factory.mktemp("data")) as running:
+    with lasting_server(tmp_path_factory, "--allow", REAL_DATA) as running:
         yield running
 
 
@@ -134,18 +132,10 @@ def shops(tmp_path_factory):
 @pytest.fixture(scope="session", params=[2**30, 100_000], ids=["in memory", "from the source"])
 def shop_client(request, shops, tmp_path_factory):
     """Has a collection for each of the shops."""
-    options = [
-        "--allow",
-        tmp_path_factory.getbasetemp(),
-        "--data-dir",
-        tmp_path_factory.mktemp("data"),
-    ]
-    with Server(MTABLE, *options, "--memory", request.param) as running:
+    with lasting_server(tmp_path_factory, "--memory", request.param) as running:
         client = running.client()
         for name, made in shops.items():
-            client.create_collection(name, schema=schema_for(made.source, shop.FIELDS))
-            refresh(client, name)
-            shop.index_and_load(client, name)
+            shop.open_shop(client, name, made)
         yield client
 
 

@@ -3,13 +3,13 @@
 import base64
 import json
 import ssl
-import subprocess
 
 import grpc
 import pytest
 from pymilvus import MilvusClient, MilvusException
 from pymilvus.grpc_gen import milvus_pb2
 
+from support.certificates import certificate
 from support.common import FIELDS, bucket_with, count, error_of, refused
 from support.descriptors import our_service
 from support.peers import LIST, connect, fetch, own_channel, read_to_end, rest, service
@@ -117,16 +117,6 @@ def test_a_web_page_cannot_drive_the_server(server, guarded):
         assert fetch(server.address, LIST, {}, Host=host)[0] == 200
     named = {"Host": "mtable.example.com", "Authorization": f"Bearer {ADMIN}"}
     assert fetch(guarded.address, LIST, {}, **named)[0] == 200
-
-
-def certificate(folder, name, *more):
-    files = folder / f"{name}.crt", folder / f"{name}.key"
-    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=localhost"
-    options = ["-addext", "subjectAltName=IP:127.0.0.1", "-out", files[0], "-keyout", files[1]]
-    subprocess.run(
-        [*command.split(), *options, *(more or ["-nodes"])], check=True, capture_output=True
-    )
-    return files
 
 
 def test_tls_carries_grpc_and_rest(serve, tmp_path):

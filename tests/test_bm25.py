@@ -5,12 +5,12 @@ import random
 from dataclasses import replace
 
 import pytest
-from milvus_lite.adapter.grpc.server import start_server_in_thread
-from pymilvus import AnnSearchRequest, DataType, MilvusClient, WeightedRanker
+from pymilvus import AnnSearchRequest, DataType, WeightedRanker
 
 from support.common import INT_KEY, error_of, records, refused
 from support.encodings import Field
-from support.server import open_collection, refresh, schema_for
+from support.lite import milvus_lite
+from support.server import create_index, index_and_load, open_collection, refresh, schema_for
 from support.snapshots import Bucket, at
 from support.texts import (
     BM25,
@@ -18,7 +18,6 @@ from support.texts import (
     Bm25,
     assert_best,
     bucket_of,
-    index_and_load,
     open_texts,
     prose,
     schema_with,
@@ -115,24 +114,19 @@ def test_inner_products_of_any_sign_and_size(client, name, tmp_path, seed):
 def test_milvus_lite_gives_the_same_scores(client, name, tmp_path):
     texts = prose(500, seed=5)
     open_texts(client, name, schema_with(bucket_of(tmp_path, texts).snapshot()), bm25_k1=1.5)
-    server, database, port = start_server_in_thread(str(tmp_path / "lite"), "127.0.0.1")
-    try:
-        lite = MilvusClient(f"http://127.0.0.1:{port}", dedicated=True)
+    with milvus_lite(tmp_path) as lite:
         schema = lite.create_schema().add_field("id", DataType.INT64, is_primary=True)
         schema.add_field("text", DataType.VARCHAR, max_length=999, enable_analyzer=True)
         schema.add_field("terms", DataType.SPARSE_FLOAT_VECTOR).add_function(BM25)
         lite.create_collection("c", schema=schema)
         lite.insert("c", [{"id": key, "text": text} for key, text in enumerate(texts)])
         lite.flush("c")
-        index_and_load(lite, "c", "terms", "SPARSE_INVERTED_INDEX", "BM25")
+        create_index(lite, "c", "terms", "SPARSE_INVERTED_INDEX", "BM25")
+        lite.load_collection("c")
         for query in ("w3", "w10 w50 w200", "größe w0"):
             (theirs,) = lite.search("c", [query], limit=500, anns_field="terms")
             scores = {hit["id"]: abs(hit["distance"]) for hit in theirs}
             assert_best(client.search(name, [query], limit=20)[0], scores, 20, tolerance=1e-5)
-        lite.close()
-    finally:
-        server.stop(0).wait()
-        database.close()
 
 
 @pytest.fixture(scope="module")
@@ -176,7 +170,7 @@ def test_a_sources_own_terms_are_searched_with_text(client, name, serve, stored)
         name, schema=schema_for(source, [INT_KEY, bucket.fields[2]], prefix="my_")
     )
     refresh(client, name)
-    index_and_load(client, name, "my_terms", metric="BM25")
+    index_and_load(client, name, my_terms="BM25")
     (hits,) = client.search(name, [QUERIES[1]])
     assert_best([{"id": hit["my_id"], "distance": hit["distance"]} for hit in hits], scores, 10)
 
@@ -202,10 +196,9 @@ def test_hybrid_search(client, name, stored):
     )
     client.create_collection(name, schema=schema)
     refresh(client, name)
-    index = client.prepare_index_params()
-    index.add_index("vec", "FLAT", metric_type="IP")
-    client.create_index(name, index, sync=False)
-    index_and_load(client, name, "terms")
+    create_index(client, name, "vec", "FLAT", "IP")
+    create_index(client, name, "terms")
+    client.load_collection(name)
     legs = [
         AnnSearchRequest([[1, 0]], "vec", {}, 600),
         AnnSearchRequest(["w30 w31"], "terms", {}, 600),
@@ -236,10 +229,10 @@ def test_the_command_chooses_a_text_field_or_asks(tmp_path):
 def test_bad_indexes_and_queries_are_refused(client, name, source):
     client.create_collection(name, schema=schema_with(source))
     with refused(1100, "bm25_b in range"):
-        index_and_load(client, name, "terms", bm25_b=2)
+        create_index(client, name, "terms", bm25_b=2)
     with refused(1100, "use IP or BM25"):
-        index_and_load(client, name, "terms", metric="L2")
+        create_index(client, name, "terms", metric="L2")
     refresh(client, name)
-    index_and_load(client, name, "terms", metric="IP")
+    index_and_load(client, name, terms="IP")
     with refused(1100, "under the metric BM25, not IP"):
         client.search(name, ["w1"])

@@ -8,9 +8,10 @@ import pytest
 
 from clients import drivers
 from clients.drivers import SOURCES, ClientError, installed
-from support.common import FIELDS, INT_KEY, TAG, TEXT_KEY, VECTOR, bucket_with, rows, wait_until
+from support.common import FIELDS, INT_KEY, TAG, TEXT_KEY, VECTOR, bucket_with, rows
 from support.encodings import Field
-from support.server import SPEC, refresh, schema_for
+from support.processes import wait_until
+from support.server import SPEC, create_index, refresh, schema_for
 from support.snapshots import PARTITION_ID, Bucket, at
 from support.texts import TEXT, Bm25, term_counts
 
@@ -322,9 +323,7 @@ def test_an_indexs_state(sdk, name, small):
     assert sdk("index", collection=name, name="") == ["Finished", "20", "20"]
     with pytest.raises(ClientError, match="index not found"):
         sdk("index", collection=name, name="absent")
-    params = sdk.pymilvus.prepare_index_params()
-    params.add_index("tag", "INVERTED", "by_tag")
-    sdk.pymilvus.create_index(name, params, sync=False)
+    create_index(sdk.pymilvus, name, "tag", "INVERTED", index_name="by_tag")
     assert sdk("index", collection=name, name="by_tag")[2] == "20"
     with pytest.raises(ClientError, match="multiple indexes"):
         sdk("index", collection=name, name="")

@@ -23,6 +23,7 @@ from support.common import (
     records,
     rows,
     run,
+    run_inspected,
 )
 from support.encodings import Field
 from support.paths import MTABLE
@@ -265,7 +266,7 @@ def test_the_code_of_inspect_declares_defaults_and_keeps_text_as_text(
     source = bucket_with(
         tmp_path / sly.replace("\n", ""), [1], fields=[*FIELDS, *fields], name=name
     ).snapshot()
-    exec(output("inspect", source, "--code").replace("127.0.0.1:19530", server.address), {})
+    run_inspected(server, source, name)
     (row,) = client.get(name, [1])
     assert [row[kind] for kind in defaults] == [
         True,

@@ -17,9 +17,9 @@ import pytest
 from pyarrow import types
 from pymilvus import MilvusException
 
-from support.lakes import attempt, fetch, microseconds, open_lake, served, write
+from support.lakes import PARQUET, fetch, microseconds, open_lake, served, write
 from support.paths import MTABLE
-from support.server import Server
+from support.server import Server, try_refresh
 
 INTEGERS = {"Int8": 8, "Int16": 16, "Int32": 32, "Int64": 64}
 ELEMENTS = ["Bool", *INTEGERS, "Float", "Double", "VarChar"]
@@ -185,7 +185,7 @@ class Probe:
         open_lake(client, name, start, {"x": kind}, prefix="target_")
 
     def read(self, path):
-        job = attempt(self.client, self.name, path)
+        job = try_refresh(self.client, self.name, path, PARQUET)
         message = job.reason
         if job.state == "RefreshCompleted":
             try:

@@ -10,6 +10,7 @@ from urllib.parse import parse_qs
 import pytest
 from pymilvus import MilvusException
 
+from support.certificates import certificate
 from support.common import FIELDS, count, error_of, output, refused
 from support.proxy import Proxy, error, reply
 from support.remote import KEYS, Remote, spec
@@ -236,26 +237,21 @@ def test_a_manifest_cannot_point_outside_its_root(minio, proxy, small, tmp_path,
 
 
 def test_certificates_are_verified(minio, small, tmp_path):
-    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    command = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test"
-    command += " -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run(
-        [*command.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True
-    )
+    chain, key = certificate(tmp_path, "store")
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(certificate, key)
+    context.load_cert_chain(chain, key)
     with Proxy(minio.port, tls=context) as proxy:
         remote = Remote(minio, proxy, tmp_path / "cache", *small)
         assert "certificate cannot be verified" in error_of(
             "count", remote.source, env=remote.env()
         )
         other_name = remote.env(
-            AWS_CA_BUNDLE=certificate, AWS_ENDPOINT_URL=proxy.url.replace("127.0.0.1", "localhost")
+            AWS_CA_BUNDLE=chain, AWS_ENDPOINT_URL=proxy.url.replace("127.0.0.1", "localhost")
         )
         assert "certificate cannot be verified" in error_of("count", remote.source, env=other_name)
         assert proxy.requests == []
-        assert remote.count(AWS_CA_BUNDLE=certificate) == 18
-        assert remote.count("--spec", spec(ssl_ca_cert=certificate.read_text())) == 18
+        assert remote.count(AWS_CA_BUNDLE=chain) == 18
+        assert remote.count("--spec", spec(ssl_ca_cert=chain.read_text())) == 18
 
 
 def test_a_spec_file_as_editors_save_it(remote, tmp_path):

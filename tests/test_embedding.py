@@ -15,6 +15,7 @@ from pymilvus import Function, FunctionType
 from support.common import INT_KEY, changes, count, error_of, own_files, records, refused
 from support.embedder import Embedder
 from support.encodings import Field
+from support.processes import wait_until
 from support.server import refresh, try_refresh
 from support.snapshots import Bucket, at
 from support.texts import TEXT, bucket_of, open_texts, schema_with
@@ -251,8 +252,7 @@ def test_a_drop_ends_a_wait(start, service, tmp_path, data_dir):
     client.create_collection("c", schema=schema(bucket_of(tmp_path, ["a"]).snapshot(), service))
     service.fault = lambda _: (429, {"Retry-After": "100"}, {})
     client.refresh_external_collection("c")
-    while not service.requests:
-        time.sleep(0.01)
+    wait_until(lambda: service.requests)
     client.drop_collection("c", timeout=50)
     assert len(service.requests) == 1 and not own_files(data_dir)
 

@@ -7,27 +7,18 @@ import signal
 import subprocess
 from pathlib import Path
 
-import duckdb
 import numpy as np
 import polars
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from support.common import (
-    FIELDS,
-    INT_KEY,
-    bucket_with,
-    error_of,
-    output,
-    records,
-    rows,
-    run,
-    wait_until,
-)
+from support import duck
+from support.common import FIELDS, INT_KEY, bucket_with, error_of, output, records, rows, run
 from support.encodings import Field
 from support.every_type import snapshot_of_every_type
 from support.paths import MTABLE
+from support.processes import wait_until
 from support.snapshots import Bucket, at
 
 
@@ -36,7 +27,7 @@ def test_other_tools_read_every_type(tmp_path, nullable):
     source, expected = snapshot_of_every_type(tmp_path, nullable)
     out = tmp_path / "out.parquet"
     output("export", source, out)
-    peer = duckdb.connect(config={"autoinstall_known_extensions": False})
+    peer = duck.connect()
     assert pq.read_table(out).to_pylist() == expected
     assert polars.read_parquet(out).to_dicts() == expected
     assert pa.table(peer.read_parquet(str(out))).to_pylist() == expected

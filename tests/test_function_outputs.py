@@ -2,7 +2,6 @@
 
 import shutil
 import struct
-import time
 
 import fastavro
 import pyarrow.parquet as pq
@@ -10,6 +9,7 @@ import pytest
 from pymilvus import DataType, Function, FunctionType
 
 from support.common import changes, own_files, refused
+from support.processes import wait_until
 from support.server import refresh
 from support.snapshots import at
 from support.texts import (
@@ -146,10 +146,7 @@ def test_an_iterator_keeps_the_outputs_of_its_version(serve, tmp_path, data_dir)
     assert_best(hits, Bm25(TEXTS).scores("w20"), 9999)
     assert old and old < set(outputs(data_dir))
     client.release_collection("c")
-    deadline = time.monotonic() + 60
-    while old & set(outputs(data_dir)):
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
+    wait_until(lambda: not old & set(outputs(data_dir)))
     assert len(outputs(data_dir)) == 1
 
 

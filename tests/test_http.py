@@ -12,7 +12,7 @@ import pytest
 from h2 import events
 from pymilvus.grpc_gen import milvus_pb2
 
-from support.common import bucket_with, wait_until
+from support.common import bucket_with
 from support.peers import (
     LIST,
     SERVICE,
@@ -26,6 +26,7 @@ from support.peers import (
     rest,
     service,
 )
+from support.processes import wait_until
 
 POST = f"POST {LIST} HTTP/1.1\r\nHost: localhost\r\n".encode()
 PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"

@@ -20,12 +20,7 @@ from pymilvus.grpc_gen import milvus_pb2
 
 from support import iceberg
 from support.common import bucket_with, output
-from support.encodings import counted
-from support.paths import MTABLE, SANITIZED
-from support.peers import SERVICE, fetch
-from support.server import Server
-from support.snapshots import at
-from test_parquet_crafted import (
+from support.crafted_parquet import (
     BYTE_ARRAY,
     FIXED,
     GZIP,
@@ -43,8 +38,12 @@ from test_parquet_crafted import (
     page,
     parquet,
     thrift,
-    varint,
 )
+from support.encodings import counted, varint
+from support.paths import MTABLE, SANITIZED
+from support.peers import SERVICE, fetch
+from support.server import Server
+from support.snapshots import at
 
 MIB, GIB = 2**20, 2**30
 CPU_SECONDS = 30 if SANITIZED else 3  # The aim is one; a busy machine must not fail the test.

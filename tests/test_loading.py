@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from pymilvus import MilvusException
 
 from support.common import FIELDS, bucket_with, count, refused
+from support.processes import wait_until
 from support.server import open_collection
 
 
@@ -59,9 +60,11 @@ def test_the_load_state_that_a_race_leaves_is_the_stored_one(serve, tmp_path):
             release.result()
 
     def settled(client):
-        while any(client.get_load_state(name)["state"].name == "Loading" for name in names):
-            time.sleep(0.01)
-        return [client.get_load_state(name)["state"].name for name in names]
+        def states():
+            return [client.get_load_state(name)["state"].name for name in names]
+
+        wait_until(lambda: "Loading" not in states())
+        return states()
 
     before = settled(client)
     server.stop()

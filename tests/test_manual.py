@@ -17,7 +17,7 @@ from support.iceberg import Table
 from support.lakes import write
 from support.manual import PAGES, TITLE, YEAR, examples, library_of, vector
 from support.paths import BUILD, ROOT
-from support.server import index_and_load, open_collection, refresh, wait_for
+from support.server import create_index, index_and_load, open_collection, refresh, wait_for
 from support.snapshots import Bucket, at
 from support.stores import KEY_ID, REGION, SECRET
 
@@ -149,9 +149,7 @@ def test_declaring_a_function(serve, tmp_path):
     def the_rest(schema):
         client.create_collection("docs", schema=schema)
         refresh(client, "docs")
-        indexes = client.prepare_index_params()
-        indexes.add_index("terms", "AUTOINDEX", metric_type="BM25")
-        client.create_index("docs", indexes, sync=False)
+        create_index(client, "docs", "terms", metric="BM25")
         client.load_collection("docs")
 
     (example,) = examples("python", "functions.md")

@@ -1,18 +1,16 @@
 """Snapshots larger than --memory."""
 
 import json
-import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
 import pytest
 
-from support.common import INT_KEY, TAG, VECTOR, count, records, rows, wait_until
+from support.common import INT_KEY, TAG, VECTOR, count, records, rows
 from support.encodings import Field
-from support.paths import MTABLE, tool
+from support.paths import MTABLE, SANITIZED, tool
+from support.processes import resident_bytes, wait_until
 from support.proxy import Proxy
 from support.remote import Remote
 from support.server import Server, open_collection, refresh
@@ -20,9 +18,7 @@ from support.snapshots import Bucket, at
 from support.texts import bucket_of, open_texts, schema_with
 
 BUDGET, DIM, ROWS = 64 << 20, 1024, 168_000
-measures_memory = pytest.mark.skipif(
-    b"__asan_init" in MTABLE.read_bytes(), reason="sanitizers take memory"
-)
+measures_memory = pytest.mark.skipif(SANITIZED, reason="sanitizers take memory")
 
 
 def reads_the_source(client, name, faults):
@@ -32,15 +28,13 @@ def reads_the_source(client, name, faults):
 
 
 def peak_memory(process):
-    status = Path(f"/proc/{process.pid}/status").read_text()
-    return int(re.search(r"VmHWM:\s+(\d+)", status)[1]) << 10
+    return resident_bytes(process.pid, peak=True)
 
 
 def watch_memory(process):
     peak = 0
     while process.poll() is None:
-        with suppress(TypeError):  # It has just ended.
-            peak = peak_memory(process)
+        peak = max(peak, peak_memory(process))
     return peak
 
 

@@ -4,7 +4,6 @@ import math
 import random
 
 import pytest
-from milvus_lite.adapter.grpc.server import start_server_in_thread
 from pymilvus import (
     AnnSearchRequest,
     Function,
@@ -18,7 +17,8 @@ from pymilvus import (
 
 from support.common import INT_KEY
 from support.encodings import Field
-from support.server import data_type, refresh, schema_for
+from support.lite import milvus_lite
+from support.server import create_index, data_type, refresh, schema_for
 from support.shop import DAY, iso
 from support.snapshots import Bucket
 
@@ -73,10 +73,7 @@ def both(client, tmp_path_factory):
     client.create_collection("twin", schema=schema_for(bucket.snapshot(), FIELDS))
     refresh(client, "twin")
 
-    server, database, port = start_server_in_thread(
-        str(tmp_path_factory.mktemp("lite")), "127.0.0.1"
-    )
-    lite, schema = MilvusClient(f"http://127.0.0.1:{port}"), MilvusClient.create_schema()
+    schema = MilvusClient.create_schema()
     for field in FIELDS:
         element = {"element_type": data_type(field.element)} if field.element else {}
         schema.add_field(
@@ -87,18 +84,14 @@ def both(client, tmp_path_factory):
             **field.params,
             **element,
         )
-    lite.create_collection("twin", schema=schema)
-    lite.insert("twin", [row | {"t": iso(row["t"])} for row in rows])
-    for side in (client, lite):
-        indexes = side.prepare_index_params()
-        for metric in METRICS:
-            indexes.add_index(metric, "FLAT", metric_type=metric)
-        side.create_index("twin", indexes, sync=False)
-        side.load_collection("twin")
-    yield client, lite
-    lite.close()
-    server.stop(None).wait()
-    database.close()
+    with milvus_lite(tmp_path_factory.mktemp("lite")) as lite:
+        lite.create_collection("twin", schema=schema)
+        lite.insert("twin", [row | {"t": iso(row["t"])} for row in rows])
+        for side in (client, lite):
+            for metric in METRICS:
+                create_index(side, "twin", metric, "FLAT", metric)
+            side.load_collection("twin")
+        yield client, lite
 
 
 def matching(text, **options):
@@ -140,71 +133,60 @@ BOOSTS = [
     ranker(reranker="boost", filter="g > 6", weight=3),
 ]
 FILTERS = [
-    *("n > 0", "not (n > 0)", "n != 1", "n > 0 or id == 3", "not (n > 0 and id < 50)", "n is null"),
-    *(
-        "n not in [1]",
-        "id in []",
-        "id not in []",
-        "n in [1, null]",
-        "n > 0.5",
-        "n < 1000",
-        "not n > 0",
-    ),
-    *(
-        "id == 010 - 0x6",
-        "f == 2",
-        "n > f",
-        "0 < n <= 7",
-        "7 > n >= -7",
-        "5 < n < 5",
-        "2 * n == 14",
-    ),
-    *(
-        "n / 2 == -3",
-        "n % 2 == -1",
-        "8 - n == 1",
-        "n + id == 2",
-        "n / 0 == 1",
-        "(id & 1) == 1",
-        "x * 2 > 50",
-    ),
-    *(
-        's like "a%"',
-        r's like "a\\%b"',
-        's like "_b%"',
-        's like "é_"',
-        's > "a"',
-        's in ["", "b"]',
-        "b == true",
-    ),
-    *(
-        's =~ "(?i)^ab"',
-        's !~ "b$"',
-        'j["k"] == 1',
-        'j["k"] != 1',
-        'not (j["z"] == 1)',
-        'j["k"] in [2, "1"]',
-    ),
-    *(
-        'j["k"] is null',
-        'exists j["k"]',
-        'j["l"][1] == "x"',
-        'json_contains(j["l"], 2)',
-        'j["k"] > 1',
-    ),
-    *(
-        f'j["big"] == {2**53 + 1}',
-        "array_contains(a, 2)",
-        "not array_contains(a, 2)",
-        'array_contains(a, "2")',
-    ),
-    *(
-        "array_contains_all(a, [2, 3])",
-        "array_contains_any(a, [])",
-        "array_length(a) == 0",
-        "a[0] == 2",
-        "a == [1, 2]",
-    ),
+    "n > 0",
+    "not (n > 0)",
+    "n != 1",
+    "n > 0 or id == 3",
+    "not (n > 0 and id < 50)",
+    "n is null",
+    "n not in [1]",
+    "id in []",
+    "id not in []",
+    "n in [1, null]",
+    "n > 0.5",
+    "n < 1000",
+    "not n > 0",
+    "id == 010 - 0x6",
+    "f == 2",
+    "n > f",
+    "0 < n <= 7",
+    "7 > n >= -7",
+    "5 < n < 5",
+    "2 * n == 14",
+    "n / 2 == -3",
+    "n % 2 == -1",
+    "8 - n == 1",
+    "n + id == 2",
+    "n / 0 == 1",
+    "(id & 1) == 1",
+    "x * 2 > 50",
+    's like "a%"',
+    's like "a\\\\%b"',
+    's like "_b%"',
+    's like "é_"',
+    's > "a"',
+    's in ["", "b"]',
+    "b == true",
+    's =~ "(?i)^ab"',
+    's !~ "b$"',
+    'j["k"] == 1',
+    'j["k"] != 1',
+    'not (j["z"] == 1)',
+    'j["k"] in [2, "1"]',
+    'j["k"] is null',
+    'exists j["k"]',
+    'j["l"][1] == "x"',
+    'json_contains(j["l"], 2)',
+    'j["k"] > 1',
+    'j["big"] == 9007199254740993',
+    "array_contains(a, 2)",
+    "not array_contains(a, 2)",
+    'array_contains(a, "2")',
+    "array_contains_all(a, [2, 3])",
+    "array_contains_any(a, [])",
+    "array_length(a) == 0",
+    "a[0] == 2",
+    "a == [1, 2]",
     "t == ISO '2025-01-05T08:00:00+08:00'",
     "t + INTERVAL 'P1M' <= ISO '2025-02-10T00:00:00Z'",
 ]
@@ -277,39 +259,43 @@ def agree(a, b):
 
 # Where Milvus Lite departs from Milvus, mtable follows Milvus; see docs/compatibility.md.
 LITE_REFUSES = {
-    *(
-        "id == 010 - 0x6",
-        "0 < n <= 7",
-        "7 > n >= -7",
-        "n % 2 == -1",
-        "(id & 1) == 1",
-        "a == [1, 2]",
-    ),
-    *('s =~ "(?i)^ab"', 's !~ "b$"', 'j["k"] in [2, "1"]', FILTERS[-1], "templates", "by ID"),
+    "id == 010 - 0x6",
+    "0 < n <= 7",
+    "7 > n >= -7",
+    "n % 2 == -1",
+    "(id & 1) == 1",
+    "a == [1, 2]",
+    's =~ "(?i)^ab"',
+    's !~ "b$"',
+    'j["k"] in [2, "1"]',
+    FILTERS[-1],
+    "templates",
+    "by ID",
 }
 MTABLE_REFUSES = {
-    *("n > 0.5", "not n > 0", "8 - n == 1", "n + id == 2", "n / 0 == 1", 'array_contains(a, "2")'),
+    "n > 0.5",
+    "not n > 0",
+    "8 - n == 1",
+    "n + id == 2",
+    "n / 0 == 1",
+    'array_contains(a, "2")',
     "no filter or limit",
 }
-ANSWERS_DIFFER = {
-    *("n not in [1]", "not array_contains(a, 2)", "array_length(a) == 0"),  # Lite matches nulls.
-    *('j["k"] == 1', 'j["k"] != 1', "n / 2 == -3"),  # It converts between types.
-    *(
-        "time zone",
-        "aggregates",
-        "grouped aggregates",
-        "query order",
-        "search order",
-    ),  # It ignores these.
-    *(
+WHY_LITE_DIFFERS = {
+    "it matches nulls": ["n not in [1]", "not array_contains(a, 2)", "array_length(a) == 0"],
+    "it converts between types": ['j["k"] == 1', 'j["k"] != 1', "n / 2 == -3"],
+    "it ignores the option": ["time zone", "aggregates", "grouped aggregates"],
+    "it ignores the order": ["query order", "search order"],
+    "it ranks more hits than the limit": [
         "boost IP",
         "boost COSINE",
         "search decay",
         "hybrid boost",
-    ),  # It ranks more hits than the limit.
-    "boost L2",  # It divides distances.
-    *("full groups", "hybrid groups"),  # It groups a fixed number of plain hits.
+    ],
+    "it divides distances": ["boost L2"],
+    "it groups a fixed number of plain hits": ["full groups", "hybrid groups"],
 }
+ANSWERS_DIFFER = set().union(*WHY_LITE_DIFFERS.values())
 
 
 @pytest.mark.parametrize("name", READS, ids=lambda name: name)

@@ -10,17 +10,9 @@ from pymilvus import Function, FunctionType
 
 from support.common import INT_KEY, refused
 from support.encodings import Field
-from support.server import refresh, schema_for
+from support.server import create_index, refresh, schema_for
 from support.snapshots import Bucket
-from support.texts import (
-    assert_best,
-    bucket_of,
-    index_and_load,
-    open_texts,
-    prose,
-    schema_with,
-    words,
-)
+from support.texts import assert_best, bucket_of, open_texts, prose, schema_with, words
 
 PRIME, WORD = 2**61 - 1, 2**64 - 1
 
@@ -127,7 +119,8 @@ def test_stored_signatures_of_each_width(client, name, tmp_path, bits):
     bucket.add_segment({"id": range(200), "vec": hashes.view(np.uint8)})
     client.create_collection(name, schema=schema_for(bucket.snapshot(), bucket.fields))
     refresh(client, name)
-    index_and_load(client, name, "vec", "MINHASH_LSH", mh_element_bit_width=bits)
+    create_index(client, name, "vec", "MINHASH_LSH", mh_element_bit_width=bits)
+    client.load_collection(name)
     (hits,) = client.search(name, [hashes[9].tobytes()], limit=30)
     assert_best(hits, dict(enumerate((hashes == hashes[9]).mean(1))), 30)
 

@@ -19,10 +19,10 @@ from support.common import (
     refused,
     rows,
     run,
-    wait_until,
 )
 from support.encodings import Field
 from support.paths import MTABLE
+from support.processes import wait_until
 from support.server import Server, refresh, try_refresh
 from support.snapshots import PARTITION_ID, Bucket, at, pairs
 

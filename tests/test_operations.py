@@ -2,7 +2,6 @@
 
 import json
 import os
-import socket
 import subprocess
 import time
 from datetime import datetime
@@ -11,24 +10,16 @@ import pytest
 from h2 import events
 from pymilvus.grpc_gen import milvus_pb2
 
-from support.common import FIELDS, bucket_with, count, error_of, refused, wait_until
+from support.common import FIELDS, bucket_with, count, error_of, refused
 from support.paths import MTABLE
 from support.peers import LIST, SERVICE, Http2, connect, fetch, framed, metrics, read_to_end
+from support.processes import free_port, is_listening, wait_until
 from support.proxy import error
 from support.server import Server, open_collection, try_refresh
 
 
 def free_address():
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        return f"127.0.0.1:{free.getsockname()[1]}"
-
-
-def is_listening(address):
-    try:
-        connect(address).close()
-    except ConnectionError:
-        return False
-    return True
+    return f"127.0.0.1:{free_port()}"
 
 
 @pytest.mark.parametrize("stopped", [False, True], ids=["loads", "is stopped"])

@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 from pymilvus.grpc_gen import milvus_pb2
 
-from support.common import INT_KEY, TAG, count, rows, wait_until
+from support.common import INT_KEY, TAG, count, rows
 from support.encodings import Field
 from support.paths import MTABLE
 from support.peers import fetch, metrics, own_channel, rest, service
+from support.processes import wait_until
 from support.proxy import STALL
 from support.server import Server
 from support.snapshots import Bucket

@@ -5,8 +5,8 @@ import itertools
 import pyarrow.parquet as pq
 import pytest
 
+from support.parquet_tools import CODECS, ECORRUPT, chunk_range, dump, required, run, seeded_table
 from support.paths import real_data
-from test_parquet_support import CODECS, ECORRUPT, chunk_range, dump, required, run, seeded_table
 
 
 def survive(paths, rounds):

@@ -25,7 +25,7 @@ from support.lakes import (
     write,
 )
 from support.remote import KEYS
-from support.server import SPEC, index_and_load, refresh, schema_for
+from support.server import SPEC, create_index, index_and_load, refresh, schema_for
 from support.stores import REGION
 
 KINDS = {"id": "Int64", "vec": "FloatVector:2"}
@@ -306,9 +306,7 @@ def test_a_function_over_a_column(client, name, tmp_path):
     schema.add_function(Function("bm25", FunctionType.BM25, ["text"], ["terms"]))
     client.create_collection(name, schema=schema)
     refresh(client, name)
-    indexes = client.prepare_index_params()
-    indexes.add_index("terms", "AUTOINDEX", metric_type="BM25")
-    client.create_index(name, indexes, sync=False)
+    create_index(client, name, "terms", metric="BM25")
     client.load_collection(name)
     (hits,) = client.search(name, ["red"], output_fields=["text"])
     assert [hit["entity"]["text"] for hit in hits] == ["red red wine", "red fox"]

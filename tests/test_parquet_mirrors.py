@@ -5,7 +5,6 @@ import uuid
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 
-import duckdb
 import numpy as np
 import polars
 import pyarrow as pa
@@ -13,7 +12,9 @@ import pyarrow.parquet as pq
 import pytest
 from pymilvus import DataType
 
-from support.common import error_of, output, records, run
+from support import duck
+from support.common import error_of, output, records, run, run_inspected
+from support.crafted_parquet import BYTE_ARRAY, FLOAT, INT64, INT96
 from support.lakes import (
     KEY,
     derived_types,
@@ -26,7 +27,7 @@ from support.lakes import (
     served,
     write,
 )
-from support.old_parquet import BYTE_ARRAY, FLOAT, INT64, INT96, write_old
+from support.old_parquet import write_old
 from support.paths import real_data
 
 VECTORS = np.random.default_rng(2).normal(size=(60, 8)).astype(np.float32)
@@ -49,13 +50,6 @@ KINDS = {
 }
 
 
-def duck():
-    config = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
-    connection = duckdb.connect(config=config)
-    connection.register("source", TABLE)
-    return connection
-
-
 def by_pandas(folder):
     frame = TABLE.to_pandas().astype({"word": "category", "at": "datetime64[ns, Asia/Tokyo]"})
     frame["vec"] = list(VECTORS.astype(float))
@@ -73,7 +67,8 @@ def by_polars(folder):
 def by_duckdb(folder, version):
     columns = 'id::INTEGER AS id, word, "at", tags, vec::FLOAT[8] AS vec'
     options = f"FORMAT parquet, PARQUET_VERSION {version}"
-    duck().execute(f"COPY (SELECT {columns} FROM source) TO '{folder}/a.parquet' ({options})")
+    peer = duck.connect().register("source", TABLE)
+    peer.execute(f"COPY (SELECT {columns} FROM source) TO '{folder}/a.parquet' ({options})")
 
 
 def like_spark(folder):
@@ -132,7 +127,9 @@ def test_hive_folders_of_every_writer(tmp_path, writer):
     elif writer == "polars":
         polars.from_arrow(table).write_parquet(tmp_path, partition_by=["year", "place"])
     else:
-        duck().from_arrow(table).write_parquet(str(tmp_path), partition_by=["year", "place"])
+        duck.connect().from_arrow(table).write_parquet(
+            str(tmp_path), partition_by=["year", "place"]
+        )
     assert sorted(printed(tmp_path), key=lambda row: row["id"]) == table.to_pylist()
 
 
@@ -355,7 +352,7 @@ def test_columns_with_the_names_of_system_fields(tmp_path):
 
 def test_the_code_of_inspect_maps_a_column_with_a_space(server, client, tmp_path):
     path = write(tmp_path / "spaced.parquet", {"id": [1], "unit price": [2.5]})
-    exec(output("inspect", path, "--code").replace("127.0.0.1:19530", server.address), {})
+    run_inspected(server, path, "spaced")
     assert 2.5 in fetch(client, "spaced")[0].values()
 
 

@@ -8,8 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from support.paths import real_data
-from test_parquet_support import (
+from support.parquet_tools import (
     CODECS,
     DELTA,
     ECORRUPT,
@@ -21,6 +20,7 @@ from test_parquet_support import (
     rows_of,
     seeded_table,
 )
+from support.paths import real_data
 
 LOCAL_READ_SIZE = 2 << 20
 

@@ -2,7 +2,6 @@
 
 import json
 
-import duckdb
 import numpy as np
 import polars as pl
 import pyarrow as pa
@@ -10,11 +9,11 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
-from support.common import output, records
+from support import duck
+from support.common import lasting_server, output, records
+from support.crafted_parquet import BYTE_ARRAY, FLOAT, INT64
 from support.lakes import KEY, open_lake, write
-from support.old_parquet import BYTE_ARRAY, FLOAT, INT64, write_old
-from support.paths import MTABLE
-from support.server import Server
+from support.old_parquet import write_old
 
 ROWS, DIM = 70_000, 32
 KINDS = {"id": "Int64", "word": "VarChar", "parts": "Array:Int32", "vec": f"FloatVector:{DIM}"}
@@ -89,13 +88,7 @@ def path(request, data, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def small_client(tmp_path_factory):
-    options = [
-        "--allow",
-        tmp_path_factory.getbasetemp(),
-        "--data-dir",
-        tmp_path_factory.mktemp("d"),
-    ]
-    with Server(MTABLE, *options, "--memory", "1M", "--cache-size", 0) as running:
+    with lasting_server(tmp_path_factory, "--memory", "1M", "--cache-size", 0) as running:
         yield running.client()
 
 
@@ -172,7 +165,7 @@ def test_a_column_of_several_chunks(small_client, name, tmp_path, writer):
     elif writer == "Polars":
         pl.DataFrame(rows).write_parquet(path)
     else:
-        duckdb.from_arrow(rows).write_parquet(str(path))
+        duck.connect().from_arrow(rows).write_parquet(str(path))
     assert pq.read_metadata(path).num_row_groups == 1
 
     open_lake(small_client, name, path, {"id": "Int64", "vec": "FloatVector:200"})

@@ -4,7 +4,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from test_parquet_support import (
+from support.parquet_tools import (
     assert_all_match_pyarrow,
     chunk_range,
     required,

@@ -3,24 +3,19 @@
 import random
 import struct
 import time
+from functools import partial
 
 import pytest
 
 from support import filter_oracle as oracle
+from support import server
 from support.common import FIELDS, INT_KEY, TEXT_KEY, bucket_with, count, refused, rows
 from support.encodings import Field
+from support.processes import wait_until
 from support.server import open_collection, refresh
 from support.snapshots import Bucket, at
 
-
-def create_index(client, name, field, kind="AUTOINDEX", index_name="", **params):
-    definition = client.prepare_index_params()
-    definition.add_index(field, kind, index_name, params=params)
-    client.create_index(name, definition, sync=False)
-    while any(
-        client.describe_index(name, i)["state"] != "Finished" for i in client.list_indexes(name)
-    ):
-        time.sleep(0.002)
+create_index = partial(server.create_index, wait=True)
 
 
 def random_collection(folder, generator):
@@ -76,12 +71,18 @@ def test_random_filters(serve, tmp_path, mode):
                 "docs",
                 "j",
                 "INVERTED",
-                f"v{number}",
+                index_name=f"v{number}",
                 json_path=path,
                 json_cast_type="double",
             )
             create_index(
-                client, "docs", "j", "NGRAM", f"g{number}", json_path=path, json_cast_type="varchar"
+                client,
+                "docs",
+                "j",
+                "NGRAM",
+                index_name=f"g{number}",
+                json_path=path,
+                json_cast_type="varchar",
             )
     for number in range(400 if mode == "from the source" else 900):
         text, meaning = generator.filter(max(0, number % 5 - 2))
@@ -171,12 +172,10 @@ def test_an_index_finds_the_rows(wide, field, kind, params, text, numbers):
     keys = sorted(stored.index(n) for n in numbers)
     found, read = look(text)
     assert found == keys and len(read) > 30
-    create_index(client, "docs", field, kind, "fast", **params)
+    create_index(client, "docs", field, kind, index_name="fast", **params)
     assert look(text) == (keys, {key // GROUP for key in keys})
     client.drop_index("docs", "fast")
-    deadline = time.monotonic() + 30
-    while look(text) != (found, read):
-        assert time.monotonic() < deadline
+    wait_until(lambda: look(text) == (found, read))
 
 
 def test_an_index_follows_refreshes(client, name, tmp_path, virtual):

@@ -3,13 +3,13 @@
 import json
 import struct
 
-import duckdb
 import numpy as np
 import pandas
 import polars
 import pyarrow as pa
 import pytest
 
+from support import duck
 from support.common import INT_KEY
 from support.encodings import Field
 from support.every_type import snapshot_of_every_type
@@ -20,7 +20,7 @@ ROWS, DIM = 60_000, 512
 
 
 def through_duckdb(rows, sql="select * from rows"):
-    peer = duckdb.connect(config={"autoinstall_known_extensions": False})
+    peer = duck.connect()
     peer.register("rows", rows)
     return pa.table(peer.sql(sql)).to_pylist()
 

@@ -12,10 +12,11 @@ from urllib.parse import urlsplit
 import pytest
 from pymilvus import MilvusClient, MilvusException
 
-from support.common import FIELDS, INT_KEY, count, output, run, wait_until
+from support.common import FIELDS, INT_KEY, count, output, run
 from support.encodings import Field
 from support.lakes import write
 from support.package import FOLDER, pymtable, script_output, start_script
+from support.processes import wait_until
 from support.proxy import STALL
 from support.remote import KEYS
 from support.server import index_and_load, refresh, schema_for

@@ -11,10 +11,11 @@ import pyarrow.parquet as pq
 import pytest
 
 from support import shop
-from support.common import FIELDS, bucket_with, wait_until
+from support.common import FIELDS, bucket_with
 from support.every_type import snapshot_of_every_type
 from support.manual import examples, library_of
 from support.package import FOLDER, pymtable
+from support.processes import wait_until
 from support.proxy import STALL
 from support.remote import KEYS
 from support.snapshots import Bucket

@@ -7,7 +7,6 @@ import uuid
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 
-import duckdb
 import lance
 import numpy as np
 import polars as pl
@@ -16,7 +15,8 @@ import pyarrow.parquet as pq
 import pytest
 import vortex
 
-from support.common import FIELDS, INT_KEY, error_of, rows
+from support import duck
+from support.common import FIELDS, INT_KEY, error_of, lasting_server, rows
 from support.encodings import Field
 from support.lakes import KEY, failure, keys_by_id, move, open_lake, served
 from support.package import pymtable, script_output, write_command
@@ -66,8 +66,7 @@ def command(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def client(command, tmp_path_factory):
-    data_dir = tmp_path_factory.mktemp("data")
-    with Server(command, "--allow", tmp_path_factory.getbasetemp(), "--data-dir", data_dir) as ours:
+    with lasting_server(tmp_path_factory, program=command) as ours:
         yield ours.client()
 
 
@@ -146,7 +145,7 @@ def test_a_large_file_in_small_memory(tmp_path, spec):
         assert hits["v"].to_pylist() == vectors[wanted].tolist()
         # These hold the GIL, or use threads of their own, while mtable's call the reader.
         assert pl.DataFrame(table.scan(fields=["id"]))["id"].to_list() == list(range(40_000))
-        assert duckdb.sql('SELECT sum(id) FROM "table"').fetchall() == [(799_980_000,)]
+        assert duck.connect().sql('SELECT sum(id) FROM "table"').fetchall() == [(799_980_000,)]
 
 
 def test_lance_deletions_versions_and_cleaning(client, name, tmp_path):

@@ -1,7 +1,6 @@
 """Files from Milvus servers and from Milvus's storage library, against their known contents."""
 
 import json
-import re
 import struct
 from datetime import UTC, datetime, timedelta
 
@@ -9,7 +8,7 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
-from support.common import count, decoded, output, records
+from support.common import count, decoded, output, records, run_inspected
 from support.encodings import Field
 from support.paths import MTABLE, real_data
 from support.server import Server, open_collection
@@ -141,8 +140,7 @@ def test_an_export_is_the_documented_rows_in_order(sample, tmp_path):
 def test_the_samples_are_sound_and_can_be_declared_as_inspect_says(server, client, name, sample):
     source = snapshot(sample)
     assert output("verify", source) == ""
-    code = output("inspect", source, "--code").replace("127.0.0.1:19530", server.address)
-    exec(re.sub("^name = .*", f"name = {name!r}", code, flags=re.MULTILINE), {})
+    run_inspected(server, source, name)
     assert count(client, name) == int(output("count", source))
 
 

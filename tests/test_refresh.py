@@ -22,6 +22,7 @@ from support.common import (
     rows,
 )
 from support.encodings import Field
+from support.processes import wait_until
 from support.server import (
     SPEC,
     index_and_load,
@@ -342,10 +343,7 @@ def test_a_job_from_start_to_end(serve, faults, tmp_path):
     other_id = client.refresh_external_collection("other")
     faults.open_gate()
 
-    while len(client.list_refresh_external_collection_jobs()) != 3 or any(
-        not job.end_time for job in client.list_refresh_external_collection_jobs()
-    ):
-        time.sleep(0.01)
+    wait_for(client, job_id), wait_for(client, other_id)
     newest, job, first = client.list_refresh_external_collection_jobs()
     assert (newest.job_id, job.job_id) == (other_id, job_id)
     assert client.list_refresh_external_collection_jobs("docs") == [job, first]
@@ -367,10 +365,7 @@ def test_a_job_times_out_and_is_forgotten(serve, faults, tmp_path, data_dir):
     assert "timed out" in wait_for(client, job_id).reason
     time.sleep(0.6)  # Its thread ends in a later round of housekeeping than the job did.
     faults.open_gate()
-    deadline = time.monotonic() + 60
-    while client.list_refresh_external_collection_jobs():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
+    wait_until(lambda: not client.list_refresh_external_collection_jobs())
     with refused(1100, "not found"):
         client.get_refresh_external_collection_progress(job_id)
     assert client.get_collection_stats("docs") == {"row_count": 0} and not own_files(data_dir)
@@ -388,8 +383,7 @@ def test_a_drop_cancels_the_job(serve, faults, tmp_path, data_dir):
     faults.wait_until_held()
     dropping = threading.Thread(target=client.drop_collection, args=["docs"])
     dropping.start()
-    while client.has_collection("docs"):
-        time.sleep(0.01)
+    wait_until(lambda: not client.has_collection("docs"))
     faults.open_gate()
     dropping.join()
     assert "dropped" in wait_for(client, job_id).reason

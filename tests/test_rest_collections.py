@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import pytest
 
-from support.common import INT_KEY, TAG, VECTOR, bucket_with, rows, wait_until
+from support.common import INT_KEY, TAG, VECTOR, bucket_with, rows
+from support.processes import wait_until
 from support.rest import JOBS, Rest, declared, schema_of
 from support.server import SPEC
 from support.snapshots import at

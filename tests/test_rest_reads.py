@@ -22,7 +22,7 @@ from support.common import FIELDS, INT_KEY, TAG, TEXT_KEY, VECTOR, bucket_with, 
 from support.encodings import Field, dense_bytes
 from support.paths import MTABLE
 from support.rest import Rest, declared, schema_of
-from support.server import Server, refresh, schema_for
+from support.server import Server
 from support.snapshots import PARTITION_ID, Bucket
 from support.texts import TEXT, Bm25, bucket_of, prose
 
@@ -56,9 +56,7 @@ def goods(tmp_path_factory):
 @pytest.fixture(scope="module")
 def store(server, client, goods):
     """Made over gRPC, under the name "store"."""
-    client.create_collection("store", schema=schema_for(goods.source, shop.FIELDS))
-    refresh(client, "store")
-    shop.index_and_load(client, "store")
+    shop.open_shop(client, "store", goods)
     return Rest(server).on("store")
 
 

@@ -1,7 +1,7 @@
 """A short soak. CI also runs it under ThreadSanitizer; `make bench BENCH=soak` is the long one."""
 
-from support.common import wait_until
 from support.peers import metrics
+from support.processes import wait_until
 from support.soak import Soak
 
 UNDER_WAY = "requests_waiting", "requests_running", "buffered_bytes"

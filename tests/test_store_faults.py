@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from support.common import error_of, records, refused, rows
+from support.processes import wait_until
 from support.proxy import RESET, SHORT_BODY, STALL, Proxy, error, reply
 from support.remote import Remote
 
@@ -59,8 +60,7 @@ def test_a_stalled_store_does_not_keep_the_server_from_stopping(remote, serve):
     remote.proxy.fault = lambda _: STALL
     remote.proxy.take_requests()
     client.refresh_external_collection("docs")
-    while not remote.proxy.requests:
-        time.sleep(0.01)
+    wait_until(lambda: remote.proxy.requests)
     server.stop()
     assert len(remote.proxy.requests) == 1
 
@@ -137,8 +137,7 @@ def test_a_stalled_store_holds_up_no_other(remote, serve, small):
     remote.proxy.take_requests()
     with ThreadPoolExecutor(1) as threads:
         threads.submit(client.query, "docs", 'tag == "v1"', timeout=30)
-        while not remote.proxy.requests:
-            time.sleep(0.01)
+        wait_until(lambda: remote.proxy.requests)
         try:
             assert len(client.query("local", 'tag == "v1"', timeout=10)) == 18
         finally:

@@ -10,7 +10,8 @@ import pytest
 
 from support.common import INT_KEY, records, refused
 from support.encodings import Field
-from support.server import refresh, schema_for
+from support.processes import wait_until
+from support.server import create_index, refresh, schema_for
 from support.snapshots import Bucket, at
 
 ROWS, DIM, QUERIES = 60_000, 96, 200
@@ -43,9 +44,7 @@ class Table:
     def open(self, client, name, kind="AUTOINDEX", metric="L2", **params):
         client.create_collection(name, schema=schema_for(self.source, self.bucket.fields))
         refresh(client, name)
-        index = client.prepare_index_params()
-        index.add_index("vec", kind, metric_type=metric, params=params)
-        client.create_index(name, index, sync=False)
+        create_index(client, name, "vec", kind, metric, **params)
         client.load_collection(name)
         wait_for_index(client, name)
         self.metric = metric
@@ -108,10 +107,8 @@ def cached(serve, tmp_path, table):
 
 def entries(tmp_path):
     """Once the drafts, whose names have a suffix, have been written."""
-    folder, deadline = tmp_path / "cache/entries", time.monotonic() + 60
-    while any(folder.glob("*.*")):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
+    folder = tmp_path / "cache/entries"
+    wait_until(lambda: not any(folder.glob("*.*")))
     return {path.name: path.stat().st_ino for path in folder.iterdir()}
 
 

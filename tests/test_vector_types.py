@@ -3,10 +3,9 @@
 import numpy as np
 import pytest
 
-from support.common import INT_KEY
+from support.common import INT_KEY, lasting_server
 from support.encodings import Field, dense_bytes
-from support.paths import MTABLE
-from support.server import Server, open_collection
+from support.server import open_collection
 from support.snapshots import Bucket
 
 ROWS = 400
@@ -46,13 +45,7 @@ def as_returned(value):
 
 @pytest.fixture(scope="module", params=[2**30, 9000], ids=["in memory", "from the source"])
 def sized_client(request, tmp_path_factory):
-    options = [
-        "--allow",
-        tmp_path_factory.getbasetemp(),
-        "--data-dir",
-        tmp_path_factory.mktemp("data"),
-    ]
-    with Server(MTABLE, *options, "--memory", request.param) as running:
+    with lasting_server(tmp_path_factory, "--memory", request.param) as running:
         yield running.client()
 
 

@@ -169,15 +169,9 @@ mt_code mt_mapping_add_field(const mt_schema *schema, const mt_field *field,
 
 mt_schema mt_mapping_mirror(const mt_schema *source)
 {
-    return (mt_schema){.name = source->name,
-                       .description = source->description,
-                       .fields = source->fields,
-                       .field_count = source->field_count,
-                       .structs = source->structs,
-                       .struct_count = source->struct_count,
-                       .functions = source->functions,
-                       .function_count = source->function_count,
-                       .enable_dynamic_field = source->enable_dynamic_field};
+    mt_schema mirror = *source;
+    mirror.enable_namespace = false;
+    return mirror;
 }
 
 static mt_code compare_fields(const mt_schema *before, const mt_schema *after, bool may_gain_fields,

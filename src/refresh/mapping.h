@@ -24,7 +24,7 @@ mt_code mt_mapping_add_field(const mt_schema *schema, const mt_field *field,
                              const mt_mapping_target *target, mt_arena *arena, mt_schema *out,
                              mt_err *err);
 
-/* A mirror's schema: the source's, without the struct arrays, which mtable does not read. */
+/* A mirror's schema: the source's, borrowed, with any namespaces read as one. */
 mt_schema mt_mapping_mirror(const mt_schema *source);
 
 /* Fails, naming the difference, unless the new source has the fields and field IDs of the old. */

@@ -1,8 +1,8 @@
 """A small standard collection, and ways to read what mtable makes of it."""
 
 import json
+import re
 import subprocess
-import time
 from contextlib import contextmanager
 
 import pytest
@@ -11,6 +11,7 @@ from pymilvus.grpc_gen import milvus_pb2
 
 from support.encodings import Field
 from support.paths import MTABLE, tool
+from support.server import Server
 from support.snapshots import Bucket
 
 INT_KEY = Field(100, "id", "Int64", primary=True)
@@ -108,8 +109,13 @@ def decoded(kind, path, argument="", lines=()):
     )
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
+def lasting_server(tmp_path_factory, *options, program=MTABLE):
+    """For a fixture that outlives one test."""
+    places = "--allow", tmp_path_factory.getbasetemp(), "--data-dir", tmp_path_factory.mktemp("d")
+    return Server(program, *places, *options)
+
+
+def run_inspected(server, source, name):
+    """Runs the code that `inspect` gives, for this server and a collection of that name."""
+    code = output("inspect", source, "--code").replace("127.0.0.1:19530", server.address)
+    exec(re.sub("^name = .*", f"name = {name!r}", code, flags=re.MULTILINE), {})

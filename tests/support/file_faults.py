@@ -1,12 +1,12 @@
 """Drives tests/preload/file_faults.c."""
 
-import os
-import time
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow.parquet as pq
+
+from support.processes import preloading, wait_until
 
 FAIL_ONCE, DISK_FULL, KILL = 1, 2, 3
 OPERATIONS, FAULT_AT, FAULT, GATE, WAITING = range(5)
@@ -19,8 +19,7 @@ class FileFaults:
         self._control = np.memmap(scratch / "control", np.int64, "w+", shape=5)
         self.open_gate()
         self.env = {
-            "LD_PRELOAD": str(library),
-            "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
+            **preloading(library),
             "FILE_FAULTS_CONTROL": str(scratch / "control"),
             "FILE_FAULTS_READS": str(self._reads),
             "FILE_FAULTS_DATA": str(data_dir),
@@ -42,11 +41,7 @@ class FileFaults:
         self._control[GATE] = -1
 
     def wait_until_held(self) -> None:
-        deadline = time.monotonic() + 60
-        while self._control[GATE] or not self._control[WAITING]:
-            if time.monotonic() > deadline:
-                raise TimeoutError("no read came to the gate")
-            time.sleep(0.001)
+        wait_until(lambda: not self._control[GATE] and self._control[WAITING], pause=0.001)
 
     def take_reads(self) -> list[tuple[Path, int, int]]:
         """The (path, offset, size) of each read of the source since the last call."""

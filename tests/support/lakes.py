@@ -9,7 +9,7 @@ from pymilvus import MilvusException
 
 from support.common import changes, records
 from support.encodings import Field
-from support.server import index_and_load, refresh, schema_for, wait_for
+from support.server import index_and_load, refresh, schema_for, try_refresh
 
 KEY = "__virtual_pk__"
 PARQUET, ICEBERG = '{"format":"parquet"}', '{"format":"iceberg-table"}'
@@ -42,15 +42,9 @@ def open_lake(client, name, *arguments, **options):
     return job
 
 
-def attempt(client, name, source="", spec=PARQUET):
-    """A refresh, to another source if one is given."""
-    job_id = client.refresh_external_collection(name, str(source), spec if source else "")
-    return wait_for(client, job_id)
-
-
 def move(client, name, source="", spec=PARQUET):
     """(kept, updated, added, dropped) of a refresh that must succeed."""
-    job = attempt(client, name, source, spec)
+    job = try_refresh(client, name, source, spec)
     assert job.state == "RefreshCompleted", job.reason
     return changes(client, job)
 
@@ -58,7 +52,7 @@ def move(client, name, source="", spec=PARQUET):
 def failure(client, name, source="", spec=PARQUET):
     """Why a refresh, or the call that starts it, fails."""
     try:
-        job = attempt(client, name, source, spec)
+        job = try_refresh(client, name, source, spec)
     except MilvusException as error:
         return error.message
     assert job.state == "RefreshFailed"

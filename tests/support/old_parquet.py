@@ -4,8 +4,11 @@ import struct
 
 import numpy as np
 
-from test_parquet_crafted import (
+from support.crafted_parquet import (
+    BYTE_ARRAY,
     I64,
+    INT64,
+    INT96,
     LIST,
     OPTIONAL,
     REPEATED,
@@ -14,11 +17,9 @@ from test_parquet_crafted import (
     ints,
     leaf,
     page,
-    thrift,
-    varint,
+    whole_file,
 )
-
-INT64, INT96, FLOAT, BYTE_ARRAY = 2, 3, 4, 6
+from support.encodings import varint
 
 
 def packed(levels, width):
@@ -62,19 +63,17 @@ def chunk(name, kind, rows, page_values):
 
 def write_old(path, columns, page_values):
     """One row group. `columns` goes from a name to a physical type and the rows."""
-    content, schema, chunks = b"PAR1", [{4: b"spark_schema", 5: len(columns)}], []
+    content, schema, chunks = b"", [{4: b"spark_schema", 5: len(columns)}], []
     for name, (kind, rows) in columns.items():
         nodes, values, pages = chunk(name.encode(), kind, rows, page_values)
         schema += nodes
-        size, start = I64(len(pages)), I64(len(content))
+        size, start = I64(len(pages)), I64(len(b"PAR1") + len(content))
         names = [node[4] for node in nodes]
         details = {1: kind, 2: [0], 3: names, 4: 0, 5: I64(values), 6: size, 7: size, 9: start}
         chunks.append({2: start, 3: details})
         content += pages
     total = I64(len(rows))
-    footer = thrift({1: 1, 2: schema, 3: total, 4: [{1: chunks, 2: I64(len(content)), 3: total}]})[
-        1
-    ]
+    groups = [{1: chunks, 2: I64(len(content)), 3: total}]
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(content + footer + ints(len(footer)) + b"PAR1")
+    path.write_bytes(whole_file(content, {2: schema, 3: total, 4: groups}))
     return path

@@ -51,8 +51,18 @@ def fetch(
         peer.close()
 
 
+def not_json(constant: str) -> None:
+    raise ValueError(f"the reply holds {constant}")
+
+
+def without_repeats(members: list[tuple[str, Any]]) -> dict[str, Any]:
+    assert len(dict(members)) == len(members), members
+    return dict(members)
+
+
 def rest(address: str, route: str, body: Any, **headers: str) -> Any:
-    return json.loads(fetch(address, f"/v2/vectordb/{route}", body, **headers)[1])
+    _, text = fetch(address, f"/v2/vectordb/{route}", body, **headers)
+    return json.loads(text, parse_constant=not_json, object_pairs_hook=without_repeats)
 
 
 def metrics(address: str, **headers: str) -> dict[Any, float]:

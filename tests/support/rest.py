@@ -1,21 +1,13 @@
 """A client of the REST routes."""
 
-import http.client
 import json
 
-from support.common import FIELDS, wait_until
+from support.common import FIELDS
+from support.peers import rest
+from support.processes import wait_until
 from support.server import SPEC
 
 JOBS = "jobs/external_collection"
-
-
-def not_json(constant):
-    raise ValueError(f"the reply holds {constant}")
-
-
-def without_repeats(members):
-    assert len(dict(members)) == len(members), members
-    return dict(members)
 
 
 class Rest:
@@ -28,13 +20,7 @@ class Rest:
         return Rest(self.server, self.headers | headers, collectionName=name)
 
     def post(self, route, content):
-        connection = http.client.HTTPConnection(self.server.address, timeout=60)
-        try:
-            connection.request("POST", f"/v2/vectordb/{route}", content, self.headers)
-            text = connection.getresponse().read()
-        finally:
-            connection.close()
-        return json.loads(text, parse_constant=not_json, object_pairs_hook=without_repeats)
+        return rest(self.server.address, route, content, **self.headers)
 
     def reply(self, route, **keys):
         return self.post(route, json.dumps(self.keys | keys).encode())

@@ -4,14 +4,15 @@ import os
 import re
 import subprocess
 import tempfile
-import time
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from pymilvus import DataType, MilvusClient
 
 from support.encodings import Field
+from support.processes import wait_for_start, wait_until
 
 SPEC = '{"format":"milvus-table"}'
 
@@ -25,13 +26,13 @@ class Server:
             stderr=self._log,
             env={**os.environ, **env},
         )
-        deadline = time.monotonic() + 300
-        while not (found := re.search(r"listening on (\S+)\n", self.log())):
-            if self.process.poll() is not None or time.monotonic() > deadline:
-                self.process.kill()
-                raise RuntimeError(f"the server did not start:\n{self.log()}")
-            time.sleep(0.002)
-        self.address = found[1]
+        said = partial(re.findall, r"listening on (\S+)\n")
+        try:
+            wait_for_start(self.process, lambda: said(self.log()))
+        except RuntimeError as error:
+            error.add_note(self.log())
+            raise
+        self.address: str = said(self.log())[0]
 
     def log(self) -> str:
         return os.pread(self._log.fileno(), 1 << 26, 0).decode()
@@ -89,17 +90,14 @@ def schema_for(
 
 
 def wait_for(client: Any, job_id: int) -> Any:
-    deadline = time.monotonic() + 300
-    while not (job := client.get_refresh_external_collection_progress(job_id)).end_time:
-        if time.monotonic() > deadline:
-            raise TimeoutError(f"job {job_id} does not end")
-        time.sleep(0.002)
-    return job
+    progress = partial(client.get_refresh_external_collection_progress, job_id)
+    return wait_until(lambda: (job := progress()).end_time and job, 300, 0.002)
 
 
-def try_refresh(client: Any, name: str, source: Path | str = "") -> Any:
-    spec = SPEC if source else ""
-    return wait_for(client, client.refresh_external_collection(name, str(source), spec))
+def try_refresh(client: Any, name: str, source: Path | str = "", spec: str = SPEC) -> Any:
+    """To another source, if one is given."""
+    job_id = client.refresh_external_collection(name, str(source), spec if source else "")
+    return wait_for(client, job_id)
 
 
 def refresh(client: Any, name: str, source: Path | str = "") -> Any:
@@ -109,17 +107,35 @@ def refresh(client: Any, name: str, source: Path | str = "") -> Any:
     return job
 
 
-def index_and_load(client: Any, name: str, metric: str = "L2") -> None:
-    params = client.prepare_index_params()
+def create_index(
+    client: Any,
+    name: str,
+    field: str,
+    kind: str = "AUTOINDEX",
+    metric: str = "",
+    index_name: str = "",
+    wait: bool = False,
+    **params: Any,
+) -> None:
+    index, options = client.prepare_index_params(), {"metric_type": metric} if metric else {}
+    index.add_index(field, kind, index_name, params=params, **options)
+    client.create_index(name, index, sync=False)  # pymilvus would sleep half a second.
+    if wait:
+        wait_until(lambda: is_indexed(client, name), 600, 0.002)
+
+
+def is_indexed(client: Any, name: str) -> bool:
+    states = (client.describe_index(name, index)["state"] for index in client.list_indexes(name))
+    return all(state == "Finished" for state in states)
+
+
+def index_and_load(client: Any, name: str, metric: str = "L2", **field_metrics: str) -> None:
+    binary = "JACCARD" if metric == "JACCARD" else "HAMMING"
+    special = {"BINARY_VECTOR": binary, "SPARSE_FLOAT_VECTOR": "IP"}
     for field in client.describe_collection(name)["fields"]:
-        if "VECTOR" in field["type"].name:
-            binary = "JACCARD" if metric == "JACCARD" else "HAMMING"
-            special = {"BINARY_VECTOR": binary, "SPARSE_FLOAT_VECTOR": "IP"}
-            params.add_index(
-                field["name"], "AUTOINDEX", metric_type=special.get(field["type"].name, metric)
-            )
-    if params:
-        client.create_index(name, params, sync=False)  # pymilvus would sleep half a second.
+        if "VECTOR" in (kind := field["type"].name):
+            chosen = field_metrics.get(field["name"], special.get(kind, metric))
+            create_index(client, name, field["name"], metric=chosen)
     client.load_collection(name)
 
 

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 
 from support.encodings import Field
+from support.server import index_and_load, refresh, schema_for
 from support.snapshots import Bucket, at
 
 FIELDS = [
@@ -88,12 +89,10 @@ class Shop:
         self.source = self.bucket.snapshot()
 
 
-def index_and_load(client, name):
-    params = client.prepare_index_params()
-    for field, metric in METRICS.items():
-        params.add_index(field, "AUTOINDEX", metric_type=metric)
-    client.create_index(name, params, sync=False)
-    client.load_collection(name)
+def open_shop(client, name, shop):
+    client.create_collection(name, schema=schema_for(shop.source, FIELDS))
+    refresh(client, name)
+    index_and_load(client, name, **METRICS)
 
 
 def value_of(row, name):

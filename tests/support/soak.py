@@ -18,7 +18,7 @@ from pymilvus.grpc_gen import common_pb2, milvus_pb2
 
 from support.encodings import Field
 from support.peers import SERVICE, Http2, connect, framed, metrics, own_channel, rest, service
-from support.server import Server, refresh, schema_for
+from support.server import Server, create_index, refresh, schema_for
 from support.snapshots import Bucket, at
 
 ROWS, DIM, QUERIES, TOP_K = 66_000, 128, 128, 10  # Enough for shared scans and for an index.
@@ -105,9 +105,7 @@ class Soak:
         for name, kind in INDEXES.items():
             client.create_collection(name, schema=schema_for(snapshots[0].source, FIELDS))
             refresh(client, name)
-            index = client.prepare_index_params()
-            index.add_index("vec", kind, metric_type="L2")
-            client.create_index(name, index, sync=False)
+            create_index(client, name, "vec", kind, "L2")
             client.load_collection(name)
         return cls(server, queries, snapshots)
 

@@ -4,10 +4,10 @@ A data directory knows its sources by absolute path and modification time. So a 
 at one made-up path wherever they lie, and the fixture is an archive, which keeps the times.
 """
 
-import os
 from pathlib import Path
 
 from support.paths import tool
+from support.processes import preloading
 from support.server import Server
 
 SOURCES = Path("/mtable-fixture")
@@ -16,8 +16,7 @@ CENTURY = 100 * 365 * 86400
 
 def serve_fixture(program, folder):
     env = {
-        "LD_PRELOAD": str(tool("mount.so")),
-        "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
+        **preloading(tool("mount.so")),
         "MOUNT_POINT": str(SOURCES),
         "MOUNT_FOLDER": str(folder.resolve() / "sources"),
     }

@@ -5,15 +5,13 @@ import itertools
 import json
 import os
 import shutil
-import socket
-import subprocess
-import time
-from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import boto3
 from azure.storage.blob import BlobServiceClient
+
+from support.processes import Service
 
 TOOLS = Path(__file__).resolve().parents[2] / ".tools"
 KEY_ID, SECRET, REGION = "testaccesskeyid", "test/secret+key0123", "eu-west-1"
@@ -41,41 +39,17 @@ def files_under(folder: Path) -> dict[str, Path]:
     return {str(path.relative_to(folder)): path for path in folder.rglob("*") if path.is_file()}
 
 
-class Service:
+class Store(Service):
     def __init__(self) -> None:
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port: int = probe.getsockname()[1]
-        self.url = f"http://127.0.0.1:{self.port}"
+        super().__init__()
         self.names = (f"bucket{number}" for number in itertools.count())
 
-    def start(self, command: Sequence[Any], env: Mapping[str, str]) -> None:
-        self.process = subprocess.Popen(
-            list(map(str, command)),
-            env={**os.environ, **env},
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-        )
-        deadline = time.monotonic() + 60
-        while True:
-            with socket.socket() as probe:
-                if probe.connect_ex(("127.0.0.1", self.port)) == 0:
-                    return
-            if self.process.poll() is not None or time.monotonic() > deadline:
-                self.process.kill()
-                raise RuntimeError(f"{command[0]} did not start")
-            time.sleep(0.02)
 
-    def __exit__(self, *_: object) -> None:
-        self.process.kill()
-        self.process.wait()
-
-
-class Minio(Service):
+class Minio(Store):
     def __init__(self, program: str, folder: Path) -> None:
         super().__init__()
-        address = f"127.0.0.1:{self.port}"
         self.start(
-            [program, "server", folder / "disk", "--address", address, "-S", folder / "certs"],
+            [program, "server", folder / "disk", "--address", self.address, "-S", folder / "certs"],
             {
                 "MINIO_ROOT_USER": KEY_ID,
                 "MINIO_ROOT_PASSWORD": SECRET,
@@ -87,9 +61,6 @@ class Minio(Service):
             },
         )
         self.s3 = self.client("s3")
-
-    def __enter__(self) -> "Minio":
-        return self
 
     def client(self, service: str) -> Any:
         return boto3.client(
@@ -123,7 +94,7 @@ class Minio(Service):
         return dict(keys["Credentials"])
 
 
-class Azurite(Service):
+class Azurite(Store):
     def __init__(self, program: str) -> None:
         super().__init__()
         flags = ["--inMemoryPersistence", "--disableTelemetry", "--skipApiVersionCheck", "--silent"]
@@ -133,9 +104,6 @@ class Azurite(Service):
         )
         credential = {"account_name": ACCOUNT, "account_key": ACCOUNT_KEY}
         self.blobs = BlobServiceClient(f"{self.url}/{ACCOUNT}", credential)
-
-    def __enter__(self) -> "Azurite":
-        return self
 
     def upload(self, folder: Path) -> str:
         container = self.blobs.create_container(name := next(self.names))

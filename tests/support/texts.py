@@ -11,7 +11,7 @@ from pymilvus import DataType, Function, FunctionType
 
 from support.common import INT_KEY
 from support.encodings import Field
-from support.server import refresh, schema_for
+from support.server import create_index, refresh, schema_for
 from support.snapshots import Bucket
 
 TEXT = Field(104, "text", "VarChar", nullable=True, params={"max_length": 65535})
@@ -103,20 +103,11 @@ def schema_with(
     return schema
 
 
-def index_and_load(client, name, field, kind="AUTOINDEX", metric="", **params):
-    index = client.prepare_index_params()
-    index.add_index(field, kind, params=params, **({"metric_type": metric} if metric else {}))
-    client.create_index(name, index, sync=False)
-    client.load_collection(name)
-
-
 def open_texts(client, name, schema, kind="AUTOINDEX", metric="", **params):
     client.create_collection(name, schema=schema)
     job = refresh(client, name)
     if schema.functions:
-        index_and_load(
-            client, name, schema.functions[0].output_field_names[0], kind, metric, **params
-        )
-    else:
-        client.load_collection(name)
+        (output,) = schema.functions[0].output_field_names
+        create_index(client, name, output, kind, metric, **params)
+    client.load_collection(name)
     return job

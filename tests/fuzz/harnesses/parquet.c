@@ -146,16 +146,18 @@ static void read_leaf(const mt_parquet *file, size_t index)
 
 void fuzz(mt_bytes input)
 {
-    fuzz_store store = fuzz_store_of(input);
+    mt_object object;
+    mt_store *store = fuzz_store_of(input, &object);
     mt_parquet *file;
     mt_err err;
     /* An arbitrary bit picks the way in, so that inputs stay plain Parquet files. */
     bool in_memory = input.size && input.data[input.size / 2] % 2;
     if (fuzz_accepted(in_memory ? mt_parquet_open_bytes(input, &file, &err)
-                                : mt_parquet_open(&store.store, &store.object, 0, &file, &err),
+                                : mt_parquet_open(store, &object, 0, &file, &err),
                       &err))
         for (size_t leaf = 0; leaf < MT_MIN(mt_parquet_leaf_count(file), (size_t)MOST_LEAVES);
              leaf++)
             read_leaf(file, leaf);
     mt_parquet_close(file);
+    mt_store_close(store);
 }

@@ -42,19 +42,12 @@ const char *fuzz_write_file(const char *name, mt_bytes content)
     return path;
 }
 
-static mt_code read_content(mt_store *store, const mt_object *object, const mt_range *ranges,
-                            size_t count, void *out, mt_err *err)
+mt_store *fuzz_store_of(mt_bytes content, mt_object *object)
 {
-    (void)object, (void)err;
-    for (size_t i = 0, done = 0; i < count; done += ranges[i++].size)
-        if (ranges[i].size)
-            memcpy((uint8_t *)out + done, ((fuzz_store *)store)->content + ranges[i].offset,
-                   ranges[i].size);
-    return MT_OK;
-}
-
-fuzz_store fuzz_store_of(mt_bytes content)
-{
-    static const struct mt_store_ops ops = {.read_ranges = read_content};
-    return (fuzz_store){{.ops = &ops}, {"input", "", .size = content.size}, content.data};
+    mt_store *store;
+    mt_err err;
+    *object = (mt_object){"input", "", .size = content.size};
+    fuzz_must(mt_memory_store_open(&store, &err), &err);
+    fuzz_must(store->ops->put(store, object->address, content, &err), &err);
+    return store;
 }

@@ -9,11 +9,5 @@
 const char *fuzz_write_file(const char *name, mt_bytes content);
 const char *fuzz_folder(void);
 
-/* A store whose one object has that content. It needs no closing. */
-typedef struct {
-    mt_store store;
-    mt_object object;
-    const uint8_t *content;
-} fuzz_store;
-
-fuzz_store fuzz_store_of(mt_bytes content);
+/* A store whose one object has that content. */
+mt_store *fuzz_store_of(mt_bytes content, mt_object *object);

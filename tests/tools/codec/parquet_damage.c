@@ -12,22 +12,6 @@
 
 static const char ADDRESS[] = "damaged.parquet";
 
-typedef struct {
-    mt_store store;
-    const uint8_t *content;
-} bytes_store;
-
-static mt_code read_bytes(mt_store *store, const mt_object *object, const mt_range *ranges,
-                          size_t count, void *out, mt_err *err)
-{
-    (void)object;
-    (void)err;
-    for (size_t i = 0, done = 0; i < count; done += ranges[i++].size)
-        memcpy((uint8_t *)out + done, ((bytes_store *)store)->content + ranges[i].offset,
-               ranges[i].size);
-    return MT_OK;
-}
-
 static size_t random_below(uint64_t *state, size_t limit)
 {
     *state = *state * UINT64_C(6364136223846793005) + 1;
@@ -64,15 +48,18 @@ static mt_code read_leaf(const mt_parquet *file, size_t leaf, mt_err *err)
 
 static mt_code read_file(mt_bytes content, bool through_store, mt_err *err)
 {
-    static const struct mt_store_ops ops = {.read_ranges = read_bytes};
-    bytes_store store = {{.ops = &ops}, content.data};
     mt_object object = {ADDRESS, "", .size = content.size};
-    mt_parquet *file;
-    mt_code rc = through_store ? mt_parquet_open(&store.store, &object, 0, &file, err)
-                               : mt_parquet_open_bytes(content, &file, err);
+    mt_parquet *file = NULL;
+    mt_store *store;
+    MT_TRY(mt_memory_store_open(&store, err));
+    mt_code rc = store->ops->put(store, ADDRESS, content, err);
+    if (!rc)
+        rc = through_store ? mt_parquet_open(store, &object, 0, &file, err)
+                           : mt_parquet_open_bytes(content, &file, err);
     for (size_t leaf = 0; !rc && leaf < mt_parquet_leaf_count(file); leaf++)
         rc = read_leaf(file, leaf, err);
     mt_parquet_close(file);
+    mt_store_close(store);
     if (rc && through_store && !mt_starts_with(err->message, ADDRESS))
         return mt_fail(err, MT_EINTERNAL, "no address in: %s", err->message);
     return rc;

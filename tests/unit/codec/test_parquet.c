@@ -83,7 +83,7 @@ static void test_writing_and_reading_append(void **state)
 
 typedef struct {
     mt_store store;
-    const uint8_t *content;
+    mt_store *inner;
     int reads_left;
 } failing_store;
 
@@ -93,9 +93,7 @@ static mt_code read_or_fail(mt_store *store, const mt_object *object, const mt_r
     failing_store *self = (failing_store *)store;
     if (self->reads_left-- == 0)
         return mt_fail(err, MT_EIO, "%s: unreachable", object->address);
-    for (size_t i = 0, done = 0; i < count; done += ranges[i++].size)
-        memcpy((uint8_t *)out + done, self->content + ranges[i].offset, ranges[i].size);
-    return MT_OK;
+    return mt_store_read_ranges(self->inner, object, ranges, count, out, err);
 }
 
 static void test_a_failed_read_keeps_its_code(void **state)
@@ -105,11 +103,14 @@ static void test_a_failed_read_keeps_its_code(void **state)
     enum { TRAILER_ONLY = 8, READS = 3 }; /* The trailer, the footer and the chunk. */
     mt_buffer out = {0};
     write_three_keys(&out);
+    mt_store *memory;
+    mt_err err;
+    assert_int_equal(mt_memory_store_open(&memory, &err), MT_OK);
+    assert_int_equal(memory->ops->put(memory, "keys", mt_buffer_bytes(&out), &err), MT_OK);
     for (int allowed = 0; allowed <= READS; allowed++) {
-        failing_store store = {{.ops = &ops}, out.data, allowed};
+        failing_store store = {{.ops = &ops}, memory, allowed};
         mt_column keys = mt_column_of_width(8);
         mt_parquet *file;
-        mt_err err;
         mt_code rc = mt_parquet_open(&store.store, &(mt_object){"keys", "", .size = out.size},
                                      TRAILER_ONLY, &file, &err);
         if (!rc)
@@ -118,6 +119,7 @@ static void test_a_failed_read_keeps_its_code(void **state)
         mt_column_free(&keys);
         mt_parquet_close(file);
     }
+    mt_store_close(memory);
     mt_buffer_free(&out);
 }
 
