@@ -76,6 +76,20 @@ def test_search_equals_the_model_and_one_process(tmp_path):
     assert hits == pymtable.open(made.source).search(queries, 50, **request).to_arrow()
 
 
+def test_a_failed_search_starts_few_tasks_and_cancels_none(tmp_path, monkeypatch):
+    """Ray aborts its caller if a task ends just as it is cancelled."""
+    bucket, started = bucket_with(tmp_path, *([key] for key in range(30))), []
+    for path in (segment.data_files[2] for segment in bucket.segments):
+        path.write_bytes(b"x" * path.stat().st_size)
+    kind = ray.remote_function.RemoteFunction
+    submit = kind._remote
+    monkeypatch.setattr(kind, "_remote", lambda *a, **k: started.append(1) or submit(*a, **k))
+    monkeypatch.delattr(ray, "cancel")
+    with pytest.raises(pymtable.CorruptData):
+        search(bucket.snapshot(), [0] * 4)
+    assert len(started) == 4  # Two for each CPU.
+
+
 def test_nothing_to_find(small, tmp_path):
     empty = Bucket(tmp_path / "empty", FIELDS).snapshot()
     assert read(empty).count() == 0

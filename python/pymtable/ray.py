@@ -23,6 +23,7 @@ from pymtable._parts import Opener, Part, Split, split
 __all__ = ["read", "search"]
 
 MERGED_AT_ONCE = 16
+TASKS_FOR_EACH_CPU = 2
 UNKNOWN_VALUE_SIZE = 64
 
 
@@ -133,7 +134,32 @@ def read(
 
 
 def _search_part(opener: Opener, number: int, description: bytes, search: dict[str, Any]) -> Any:
-    return with_standings(opener.open(description).search(**search), number)
+    """The second value shows how the task ended, without the hits being fetched."""
+    return with_standings(opener.open(description).search(**search), number), None
+
+
+def _run_searches(
+    source: Split, request: dict[str, Any], task_options: Mapping[str, Any] | None
+) -> list[Any]:
+    """References to each part's hits. Only a few tasks are queued at a time, so that a failure
+    leaves none to cancel: Ray aborts its caller if a task ends just as it is cancelled."""
+    search_part: Any = ray.remote(_search_part).options(
+        **_task_options(source, task_options), num_returns=2
+    )
+    opener, shared = ray.put(source.opener), ray.put(request)
+    endings: list[Any] = []
+    found, room = [], 0
+    for number, part in enumerate(source.parts):
+        if len(endings) >= room:  # The cluster may have grown.
+            room = TASKS_FOR_EACH_CPU * max(int(ray.cluster_resources().get("CPU", 0)), 1)
+        if len(endings) >= room:
+            ended, endings = ray.wait(endings)
+            ray.get(ended)
+        hits, ending = search_part.remote(opener, number, part.description, shared)
+        found.append(hits)
+        endings.append(ending)
+    ray.get(endings)
+    return found
 
 
 def search(
@@ -172,19 +198,8 @@ def search(
     if not parts.parts:
         return no_hits
 
-    search_part = ray.remote(_search_part).options(**_task_options(parts, task_options))
-    merge_hits, opener, shared = ray.remote(merge), ray.put(parts.opener), ray.put(request)
-    tasks: list[Any] = [
-        search_part.remote(opener, number, part.description, shared)
-        for number, part in enumerate(parts.parts)
-    ]
-    searches = tasks
-    try:
-        while len(tasks) > MERGED_AT_ONCE:
-            starts = range(0, len(tasks), MERGED_AT_ONCE)
-            tasks = [merge_hits.remote(limit, *tasks[i : i + MERGED_AT_ONCE]) for i in starts]
-        return without_standings(merge(limit, *ray.get(tasks)))
-    except BaseException:
-        for task in searches:
-            ray.cancel(task)
-        raise
+    tasks, merge_hits = _run_searches(parts, request, task_options), ray.remote(merge)
+    while len(tasks) > MERGED_AT_ONCE:
+        starts = range(0, len(tasks), MERGED_AT_ONCE)
+        tasks = [merge_hits.remote(limit, *tasks[i : i + MERGED_AT_ONCE]) for i in starts]
+    return without_standings(merge(limit, *ray.get(tasks)))
