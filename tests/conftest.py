@@ -9,7 +9,7 @@ os.environ["no_grpc_proxy"] = "127.0.0.1"  # noqa: SIM112  gRPC reads it in lowe
 
 import pytest
 
-pytest.register_assert_rewrite("support.common", "support.parquet_tools")
+pytest.register_assert_rewrite("support.common", "support.limits", "support.parquet_tools")
 
 from support import shop, stores  # noqa: E402
 from support.common import bucket_with, lasting_server  # noqa: E402

@@ -71,15 +71,10 @@ def test_an_unknown_method_is_unimplemented(call):
 
 def test_requests_that_protobuf_c_would_mishandle(call, client, name, tmp_path):
     open_collection(client, name, bucket_with(tmp_path, [1]).snapshot(), FIELDS)
-    nested = b""
-    for _ in range(200):
-        nested = counted(5, counted(1, nested))
-    template = counted(13, counted(1, b"x") + counted(2, counted(5, nested)))
     cases = {
         "NUL": counted(3, name.encode() + b"\0x"),
         "not UTF-8": counted(3, b"\xff"),
         "not valid protobuf": b"\x1a\x7f",
-        "nests more than": counted(3, name.encode()) + template,
     }
     for cause, request in cases.items():
         assert cause in milvus_pb2.QueryResults.FromString(call("Query", request)).status.reason

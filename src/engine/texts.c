@@ -6,8 +6,6 @@
 #include "model/type.h"
 #include "segment/runners.h"
 
-enum { MOST_TOKENS = 1 << 22 };
-
 const mt_function *mt_function_behind(const mt_collection_record *record, const mt_schema *schema,
                                       const mt_field *field, const mt_schema **owner)
 {
@@ -87,12 +85,10 @@ static mt_code find_analyzer(mt_engine *engine, const mt_analysis_request *reque
 static mt_code analyze(mt_tokenizer *tokenizer, const mt_analysis_request *request, mt_arena *arena,
                        mt_tokens *out, mt_err *err)
 {
-    for (size_t i = 0, total = 0; i < request->count; i++) {
+    for (size_t i = 0; i < request->count; i++) {
         mt_tokens found;
         MT_TRY(check_text(request->texts[i], i, err));
         MT_TRY(mt_tokenize(tokenizer, request->texts[i], &found, err));
-        if ((total += found.count) > MOST_TOKENS)
-            return mt_fail(err, MT_ETOOLARGE, "the texts have more than %d tokens", MOST_TOKENS);
         out[i] = (mt_tokens){MT_NEW(arena, mt_analyzed_token, found.count), found.count};
         for (size_t t = 0; out[i].items && t < found.count; t++) {
             mt_analyzed_token *token = &out[i].items[t];
@@ -110,7 +106,7 @@ mt_code mt_analyze(mt_engine *engine, const mt_analysis_request *request, const 
     mt_answer *answer = mt_answer_new(NULL, request->count * sizeof **out);
     if (!answer)
         return mt_out_of_memory(err);
-    mt_tokenizer tokenizer = {0};
+    mt_tokenizer tokenizer = {.most = MT_MOST_REQUEST_TOKENS};
     mt_code rc = find_analyzer(engine, request, &answer->arena, &tokenizer.analyzer, err);
     if (!rc)
         rc = analyze(&tokenizer, request, &answer->arena, mt_answer_body(answer), err);

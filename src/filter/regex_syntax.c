@@ -265,7 +265,7 @@ static size_t translate_group(translator *t, int depth)
             if (t->out->size > written) /* An empty \Q\E is nothing. */
                 last = 1;
         } else if (depth == DEEPEST_GROUP) {
-            t->problem = "groups nest too deeply";
+            t->problem = "groups nest more than 200 deep";
         } else if (translate_opening(t)) {
             last = translate_group(t, depth + 1);
             largest = MT_MAX(largest, last);

@@ -13,9 +13,6 @@ typedef struct {
 
 static mt_code keep_terms(mt_tokens tokens, mt_arena *arena, mt_text_match *match, mt_err *err)
 {
-    if (tokens.count > MT_MOST_MATCH_TERMS)
-        return mt_fail(err, MT_EPARAM, "the text to match has more than %d terms",
-                       MT_MOST_MATCH_TERMS);
     match->terms = MT_NEW(arena, mt_match_term, match->count = tokens.count);
     match->values = MT_NEW(arena, mt_value, tokens.count);
     for (size_t i = 0; match->terms && i < tokens.count; i++) {
@@ -35,9 +32,12 @@ mt_code mt_text_match_compile(mt_bytes text, mt_arena *arena, mt_text_match *mat
 {
     if (!mt_text_is_utf8(text))
         return mt_fail(err, MT_EPARAM, "the text to match is not valid UTF-8");
-    mt_tokenizer tokenizer = {.analyzer = match->analyzer};
+    mt_tokenizer tokenizer = {.analyzer = match->analyzer, .most = MT_MOST_MATCH_TERMS};
     mt_tokens tokens;
     mt_code rc = mt_tokenize(&tokenizer, text, &tokens, err);
+    if (rc == MT_ETOOLARGE)
+        rc = mt_fail(err, MT_EPARAM, "the text to match has more than %d terms",
+                     MT_MOST_MATCH_TERMS);
     if (!rc)
         rc = keep_terms(tokens, arena, match, err);
     mt_tokenizer_free(&tokenizer);

@@ -55,10 +55,10 @@ mt_code mt_runner_compile(const mt_schema *schema, const mt_function *function, 
                                             : MT_OK;
 }
 
-static mt_code apply_here(const mt_runner *runner, const mt_column *texts, mt_column *out,
-                          mt_err *err)
+static mt_code apply_here(const mt_runner *runner, bool queries, const mt_column *texts,
+                          mt_column *out, mt_err *err)
 {
-    mt_tokenizer tokenizer = {.analyzer = runner->analyzer};
+    mt_tokenizer tokenizer = {runner->analyzer, .most = queries ? MT_MOST_REQUEST_TOKENS : 0};
     mt_buffer scratch = {0};
     mt_code rc = MT_OK;
     for (size_t row = 0; !rc && row < texts->rows; row++) {
@@ -83,6 +83,6 @@ mt_code mt_runner_apply(const mt_runner *runner, mt_embedding_task task, const m
 {
     mt_code rc = runner->function->type == MT_FUNCTION_TEXT_EMBEDDING
                      ? mt_embed(&runner->embedder, task, texts, out, err)
-                     : apply_here(runner, texts, out, err);
+                     : apply_here(runner, task.queries, texts, out, err);
     return rc ? mt_wrap(err, "function %.255s", runner->function->name) : MT_OK;
 }

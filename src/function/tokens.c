@@ -136,13 +136,15 @@ mt_code mt_tokenize(mt_tokenizer *t, mt_bytes text, mt_tokens *out, mt_err *err)
          position++) {
         size_t start = t->spelling.size, end = pass(t->analyzer, text, at, true);
         mt_buffer_add(&t->spelling, text.data + at, end - at);
-        if (filter_token(t, start))
+        if (!filter_token(t, start))
+            t->spelling.size = start;
+        else if (++t->made > t->most && t->most)
+            return mt_fail(err, MT_ETOOLARGE, "the texts have more than %zu tokens", t->most);
+        else
             mt_buffer_add(
                 &t->tokens,
                 &(mt_analyzed_token){.text.size = t->spelling.size - start, at, end, position},
                 sizeof(mt_analyzed_token));
-        else
-            t->spelling.size = start;
         at = end;
     }
     if (t->tokens.failed || t->spelling.failed || t->spare.failed)

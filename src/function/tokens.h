@@ -5,9 +5,13 @@
 #include "function/analyzer.h"
 #include "mtable/info.h"
 
+enum { MT_MOST_REQUEST_TOKENS = 1 << 22 };
+
 /* Starts as {analyzer}. */
 typedef struct {
     const mt_analyzer *analyzer;
+    size_t most,
+        made; /* Unless `most` is 0, making more tokens than that in all is MT_ETOOLARGE. */
     mt_buffer tokens, spelling, spare;
     struct sb_stemmer *stemmers[MT_MOST_TOKEN_FILTERS];
 } mt_tokenizer;

@@ -139,6 +139,11 @@ mt_code mt_field_check_readable(const mt_field *field, mt_err *err)
     mt_type element = field->element_type;
     if (field->element)
         return mt_field_check_readable(field->element, err);
+    if (field->type == MT_ARRAY && element == MT_ARRAY)
+        return mt_fail(
+            err, MT_EPARAM,
+            "only a mirror reads an Array of Array, and none that nests more than %d deep",
+            MT_MAX_ARRAY_DEPTH);
     if (field->type == MT_ARRAY
             ? element != MT_BOOL && !mt_type_is_integer(element) && !mt_type_is_real(element) &&
                   !mt_type_is_string(element)

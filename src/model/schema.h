@@ -10,6 +10,7 @@ enum {
     MT_FIRST_TARGET_FIELD_ID = 1000000,
     MT_FIRST_OUTPUT_FIELD_ID,
     MT_MAX_FIELDS = 4096,
+    MT_MAX_ARRAY_DEPTH = 8,
     MT_MAX_PAIRS = 512,  /* In one list of properties or parameters. */
     MT_MAX_DIM = 262144, /* Milvus's limit for binary vectors; other types stop at 32,768. */
 };

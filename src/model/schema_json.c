@@ -10,7 +10,7 @@
 #include "model/schema.h"
 #include "model/type.h"
 
-enum { UNKNOWN_TYPE = 999, MOST_NESTING = 8 };
+enum { UNKNOWN_TYPE = 999 };
 
 static const struct {
     const char *key;
@@ -81,7 +81,8 @@ static const mt_field *read_inner_array(mt_protojson *reader, json_object *json,
                                         int depth)
 {
     json_object *inside = mt_json_member(json, "array_element");
-    mt_field *array = inside && depth < MOST_NESTING ? MT_NEW(reader->arena, mt_field, 1) : NULL;
+    mt_field *array =
+        inside && depth < MT_MAX_ARRAY_DEPTH ? MT_NEW(reader->arena, mt_field, 1) : NULL;
     if (array)
         *array = (mt_field){.name = name,
                             .type = MT_ARRAY,

@@ -131,8 +131,11 @@ static mt_code read_ca(const mt_access *access, mt_author author, mt_arena *aren
                      : MT_OK;
     if (!rc && mt_store_get(anywhere ? anywhere : access->local, place->ca, MAX_CA_SIZE, arena,
                             &content, err))
-        rc = mt_fail(err, err->code, "extfs.ssl_ca_cert is neither PEM text nor a readable file%s",
-                     anywhere ? "" : " under an --allow folder");
+        rc = err->code == MT_ETOOLARGE
+                 ? mt_fail(err, MT_ETOOLARGE, "extfs.ssl_ca_cert names a file larger than 4 MiB")
+                 : mt_fail(err, err->code,
+                           "extfs.ssl_ca_cert is neither PEM text nor a readable file%s",
+                           anywhere ? "" : " under an --allow folder");
     mt_store_close(anywhere);
     return rc ? rc : (place->ca = mt_arena_text(arena, content)) ? MT_OK : mt_out_of_memory(err);
 }

@@ -199,7 +199,11 @@ static mt_code role_base(const profile *p, int depth, mt_arena *arena, mt_identi
     profile source;
     if (name && strcmp(name, p->name) == 0) {
         MT_TRY(profile_keys(p, out, err));
-    } else if (name && depth < MAX_ROLE_CHAIN) {
+    } else if (name) {
+        if (depth >= MAX_ROLE_CHAIN)
+            return mt_fail(err, MT_ECREDENTIALS,
+                           "source_profile leads through more than %d AWS profiles, or in a circle",
+                           MAX_ROLE_CHAIN);
         MT_TRY(read_profile(name, arena, &source, err));
         MT_TRY(profile_identity(&source, depth + 1, arena, out, err));
     } else if (strcmp(origin, "Environment") == 0) {

@@ -37,9 +37,9 @@ static mt_code ask(fetch *f, const char *service, const mt_http_request *request
            mt_http_retry(f->keyring->http, &f->reply, ++tries));
     if (f->reply.status == 200 && !f->reply.too_large)
         return MT_OK;
-    if (!f->reply.status)
+    if (!f->reply.status || f->reply.too_large)
         return mt_fail(err, MT_ECREDENTIALS, "no credentials from %s: %s", service,
-                       f->reply.failure);
+                       f->reply.too_large ? "its reply is too large" : f->reply.failure);
     return mt_fail(err, MT_ECREDENTIALS, "no credentials from %s: it answered %ld %s", service,
                    f->reply.status, mt_xml_error_code(mt_buffer_bytes(&f->reply.body), f->arena));
 }
@@ -53,13 +53,15 @@ static const char *body_text(fetch *f)
 /* Read for each use, since whoever wrote the token replaces it. */
 static mt_code read_token(const char *path, mt_arena *arena, const char **out, mt_err *err)
 {
-    uint8_t *content = MT_NEW(arena, uint8_t, MAX_TOKEN_SIZE);
+    uint8_t *content = MT_NEW(arena, uint8_t, MAX_TOKEN_SIZE + 1);
     FILE *file = content ? fopen(path, "re") : NULL;
     if (!file)
         return content ? mt_file_error(path, err) : mt_out_of_memory(err);
-    *out = mt_arena_text(
-        arena, mt_text_trim((mt_bytes){content, fread(content, 1, MAX_TOKEN_SIZE, file)}));
+    size_t size = fread(content, 1, MAX_TOKEN_SIZE + 1, file);
     fclose(file);
+    if (size > MAX_TOKEN_SIZE)
+        return mt_fail(err, MT_ETOOLARGE, "the token in %s is larger than 64 KiB", path);
+    *out = mt_arena_text(arena, mt_text_trim((mt_bytes){content, size}));
     return mt_arena_check(arena, err);
 }
 

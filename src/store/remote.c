@@ -142,6 +142,8 @@ static mt_code list_page(mt_remote *remote, const char *folder, const char *pref
     mt_arena scratch = {0};
     mt_xml page;
     mt_code rc = mt_bucket_get(&remote->bucket, &request, (mt_http_request){0}, &reply, err);
+    if (!rc && reply.too_large)
+        rc = mt_fail(err, MT_ETOOLARGE, "%s: a page of the store's listing is too large", folder);
     if (!rc && !mt_xml_parse(mt_buffer_bytes(&reply.body), &scratch, &page))
         rc = mt_fail(err, MT_EIO, "%s: the store's listing is not valid XML", folder);
     if (!rc && !(rc = add_entries(page, prefix, arena, out, err))) {

@@ -187,10 +187,12 @@ static mt_code pick_entry(const mt_iceberg *table, const mt_iceberg_manifest *ma
     MT_TRY(refuse_encryption(picker, file, out->path, err));
     MT_TRY(mt_avro_picker_check(picker, err));
     if (!sound || rows < 0 || status < 0 || status > STATUS_DELETED || content < 0 ||
-        content > MT_ICEBERG_EQUALITY ||
-        (content == MT_ICEBERG_EQUALITY && (!out->equal_count || out->equal_count > MT_MAX_FIELDS)))
+        content > MT_ICEBERG_EQUALITY || (content == MT_ICEBERG_EQUALITY && !out->equal_count))
         return mt_fail(err, MT_ECORRUPT, "the entry of %s is garbled, or of an unknown kind",
                        out->path);
+    if (out->equal_count > MT_MAX_FIELDS)
+        return mt_fail(err, MT_ETOOLARGE, "%s compares more than %d columns", out->path,
+                       MT_MAX_FIELDS);
     if (mt_strcasecmp(format, "puffin") == 0)
         return mt_fail(err, MT_EPARAM, "%s holds deletion vectors, which are not supported",
                        out->path);

@@ -1,25 +1,15 @@
-"""Input past docs/limits.md is refused cheaply, within 1 GiB, by an error that names the cause.
-
-tests/unit/filter/test_filter_limits.c has the limits of filters.
-"""
+"""Files past docs/limits.md are refused cheaply, by an error that names the cause."""
 
 import io
 import json
 import os
-import resource
-import struct
-import subprocess
-import zlib
-from pathlib import Path
 
 import fastavro
-import grpc
 import pyarrow as pa
 import pytest
-from pymilvus.grpc_gen import milvus_pb2
 
 from support import iceberg
-from support.common import bucket_with, output
+from support.common import INT_KEY, bucket_with, output, run
 from support.crafted_parquet import (
     BYTE_ARRAY,
     FIXED,
@@ -38,53 +28,12 @@ from support.crafted_parquet import (
     page,
     parquet,
     thrift,
+    whole_file,
 )
-from support.encodings import counted, varint
-from support.paths import MTABLE, SANITIZED
-from support.peers import SERVICE, fetch
-from support.server import Server
-from support.snapshots import at
-
-MIB, GIB = 2**20, 2**30
-CPU_SECONDS = 30 if SANITIZED else 3  # The aim is one; a busy machine must not fail the test.
-
-
-def assert_refused(cause, *arguments, memory=GIB):
-    cap = [] if SANITIZED else [f"--data={memory}"]  # A sanitizer reserves terabytes.
-    command = [
-        "prlimit",
-        f"--cpu={CPU_SECONDS}",
-        *cap,
-        MTABLE,
-        *map(str, arguments),
-        "--threads",
-        "2",
-    ]
-    with subprocess.Popen(
-        command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
-    ) as process:
-        message = process.stderr.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    print(f"CPU {usage.ru_utime + usage.ru_stime:.2f} s")
-    assert os.waitstatus_to_exitcode(status) == 2, message
-    assert cause in message
-
-
-def deflated(unit, mebibytes, head=b"", tail=b""):
-    """One MiB is compressed, and repeated."""
-    packer = zlib.compressobj(wbits=-15)
-    start = packer.compress(head) + packer.flush(zlib.Z_FULL_FLUSH)
-    block = packer.compress(unit * (MIB // len(unit))) + packer.flush(zlib.Z_FULL_FLUSH)
-    return start + block * mebibytes + packer.compress(tail) + packer.flush()
-
-
-def gzipped(unit, mebibytes, head=b"", tail=b""):
-    checksum, block = zlib.crc32(head), unit * (MIB // len(unit))
-    for _ in range(mebibytes):
-        checksum = zlib.crc32(block, checksum)
-    size = len(head) + len(block) * mebibytes + len(tail)
-    trailer = struct.pack("<II", zlib.crc32(tail, checksum), size)
-    return b"\x1f\x8b\x08" + bytes(7) + deflated(unit, mebibytes, head, tail) + trailer
+from support.encodings import Field, key_stats, varint
+from support.limits import GIB, MIB, assert_refused, deflated, gzipped, nested, sparse_file
+from support.paths import SANITIZED
+from support.snapshots import Bucket, at
 
 
 def zstd_zeros(mebibytes):
@@ -100,13 +49,6 @@ def repeats(count):
     return page(b"\1" + run_of(count), count, RLE_DICTIONARY)
 
 
-def sparse_file(path, size, end=b""):
-    with path.open("wb") as out:
-        out.seek(size - len(end))
-        out.write(end)
-        out.truncate(size)
-
-
 def groups_of(count, rows, names=(b"x",), pages=None):
     """Each row group has that many rows in each of its Int64 columns."""
     pages = pages or dictionary(bytes(8), 1) + repeats(2**28) * -(-rows // 2**28)
@@ -117,8 +59,8 @@ def groups_of(count, rows, names=(b"x",), pages=None):
     }
     one = Encoded(thrift({1: [chunk] * len(names), 2: size, 3: I64(rows)}))
     schema = [{4: b"schema", 5: len(names)}, *(leaf(name=name, kind=2) for name in names)]
-    footer = thrift({1: 1, 2: schema, 3: I64(count * rows), 4: [one] * count})[1]
-    return b"PAR1" + pages * count * len(names) + footer + ints(len(footer)) + b"PAR1"
+    footer = {2: schema, 3: I64(count * rows), 4: [one] * count}
+    return whole_file(pages * count * len(names), footer)
 
 
 TEXT = [leaf(kind=BYTE_ARRAY) | UTF8]
@@ -193,6 +135,14 @@ PARQUET = {
     "value width": (
         "a width of 16777217",
         lambda: parquet(nodes=[leaf(kind=FIXED) | {2: 2**24 + 1}]),
+    ),
+    "decimal's bytes": (
+        "decimal(70, 0): a value is out of range",
+        lambda: parquet(page(bytes(66), 2), [leaf(kind=FIXED) | {2: 33, 6: 5, 7: 0, 8: 70}]),
+    ),
+    "decimal's scale": (
+        "field x not exist",
+        lambda: parquet(page(bytes(64), 2), [leaf(kind=FIXED) | {2: 32, 6: 5, 7: 77, 8: 77}]),
     ),
     "schema depth": (
         "nested deeper than the limit of 100",
@@ -354,6 +304,36 @@ def test_json_within_the_limits_but_past_the_memory(tmp_path):
     assert_refused("out of memory", "count", source, memory=128 * MIB)
 
 
+def columns(first, count):
+    numbers = range(first, first + count)
+    fields = [{"id": n, "name": f"c{n}", "type": "int", "required": False} for n in numbers]
+    return {"type": "struct", "schema-id": first, "fields": fields}
+
+
+def test_iceberg_columns(tmp_path):
+    table, data = small_table(tmp_path)
+    table.commit(data)
+    past = [columns(first, 4000) for first in (10, 5000, 10_000)]
+    assert_refused("8192 columns", "count", table.publish(schemas=table.schemas + past))
+    wide = table.publish(schemas=[columns(1, 4096)], current_schema_id=1)
+    assert_refused("4095 columns", "count", wide)
+
+
+def test_an_equality_delete_on_many_columns(tmp_path):
+    table, data = small_table(tmp_path)
+    table.commit(data)
+    deletes = table.equality({"id": [1]})
+    deletes.equality_ids = [1] * 4097
+    assert_refused("more than 4096 columns", "count", table.commit(deletes))
+
+
+def test_a_long_version_hint(tmp_path):
+    table, data = small_table(tmp_path)
+    table.commit(data)
+    (tmp_path / "metadata/version-hint.text").write_text("1".ljust(1025))
+    assert_refused("over the limit of 1024", "count", tmp_path)
+
+
 @pytest.mark.parametrize("rows", [10**10, 2**62])
 def test_an_iceberg_row_count_that_lies(tmp_path, rows):
     table, data = small_table(tmp_path, record_count=rows)
@@ -430,16 +410,9 @@ def test_large_files_of_a_snapshot(tmp_path, pattern, limit):
     )
 
 
-def test_other_large_files(tmp_path):
+def test_a_large_footer(tmp_path):
     sparse_file(tmp_path / "a.parquet", GIB, ints(256 * MIB + 1) + b"PAR1")
     assert_refused("a footer of 268435457 bytes is over the limit", "count", tmp_path / "a.parquet")
-    sparse_file(tmp_path / "queries.npy", GIB + 1)
-    source = bucket_with(tmp_path / "bucket", range(3)).snapshot()
-    assert_refused("larger than the limit", "search", source, "--vectors", tmp_path / "queries.npy")
-
-
-def nested(depth):
-    return json.loads("[" * depth + "]" * depth)
 
 
 METADATA = {
@@ -463,85 +436,26 @@ def test_snapshot_metadata(tmp_path, cause):
     assert_refused(cause, "count", source)
 
 
-@pytest.fixture(scope="module")
-def capped(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("limits")
-    source = bucket_with(folder / "bucket", range(3)).snapshot()
-    with Server(MTABLE, source, "--data-dir", folder / "data", "--threads", 2) as server:
-        if not SANITIZED:
-            resource.prlimit(server.process.pid, resource.RLIMIT_DATA, (GIB, GIB))
-        yield server
+def test_arrays_in_arrays(tmp_path):
+    kind = {"leaf_type": "Int64"}
+    for _ in range(10):
+        kind = {"array_element": kind}
+    field = Field(101, "x", "Array", element="Array", extra={"type_schema": kind})
+    assert_refused("more than 8", "query", Bucket(tmp_path, [INT_KEY, field]).snapshot())
 
 
-@pytest.fixture
-def address(capped):
-    """Of a server that the test may keep busy for only so long."""
-
-    def used():
-        fields = Path(f"/proc/{capped.process.pid}/stat").read_text().split()
-        return (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
-
-    before = used()
-    yield capped.address
-    print(f"CPU {used() - before:.2f} s")
-    assert used() - before < CPU_SECONDS
+def test_collections_in_a_geometry(tmp_path):
+    bucket = Bucket(tmp_path, [INT_KEY, Field(101, "x", "Geometry")])
+    bucket.add_segment({"id": [1], "x": [(b"\1" + ints(7, 1)) * 10**6 + b"\1" + ints(7, 0)]})
+    assert_refused("more than 32", "query", bucket.snapshot())
 
 
-ONE = [[0, 0, 0, 0]]
-LEG = {"data": ONE, "annsField": "vec", "limit": 1}
-REQUESTS = {
-    "must be in range [1, 16384]": ("entities/search", {"data": ONE, "limit": 16385}),
-    "16384": ("entities/search", {"data": ONE * 16385}),
-    "at most 16777216 hits": ("entities/search", {"data": ONE * 1025, "limit": 16384}),
-    "at most 1024 searches": (
-        "entities/hybrid_search",
-        {"search": [LEG] * 1025, "rerank": {"strategy": "rrf"}},
-    ),
-    "at most 8192 output fields": ("entities/query", {"outputFields": ["id"] * 8193}),
-    "at most 1024 output fields": ("entities/query", {"outputFields": ["count(*)"] * 1025}),
-    "at most 32 fields": ("entities/query", {"orderByFields": ["id"] * 33}),
-    "nests more than 256 deep": ("entities/query", {"filter": "(" * 10**6}),
-    "nesting too deep": ("entities/query", {"exprParams": nested(128)}),
-    "512": ("databases/create", {"dbName": "d", "properties": dict.fromkeys(range(513), "")}),
-    "1 to 255 letters": ("databases/create", {"dbName": "d" * 256}),
-    "longer than 1 MiB": (
-        "jobs/external_collection/refresh",
-        {"collectionName": "docs", "externalSource": "/a.json", "externalSpec": " " * MIB + "{}"},
-    ),
-}
-
-
-@pytest.mark.parametrize("cause", REQUESTS)
-def test_requests(address, cause):
-    route, body = REQUESTS[cause]
-    named = {"collectionName": "docs"} if route.startswith("entities") else {}
-    assert cause in json.loads(fetch(address, f"/v2/vectordb/{route}", named | body)[1])["message"]
-
-
-@pytest.mark.parametrize(
-    ("status", "cause", "content"),
-    [
-        (413, "256 MiB", lambda: gzipped(b" ", 257)),
-        (200, "too many values", lambda: gzipped(b"{},", 8, b"[", b"0]")),
-    ],
-    ids=["size", "values"],
-)
-def test_gzipped_requests(address, status, cause, content):
-    found = fetch(address, "/v2/vectordb/entities/search", content(), Content_Encoding="gzip")
-    assert found[0] == status
-    assert cause in found[1]
-
-
-def test_long_headers(address):
-    assert "header" in fetch(address, "/healthz", X_Filler="a" * 81 * 1024)[1]
-
-
-def test_a_request_that_overstates_its_length(address):
-    path = "/v2/vectordb/entities/search"
-    assert "256 MiB" in fetch(address, path, b"{}", Content_Length=str(2**40))[1]
-
-
-def test_a_grpc_request_of_empty_messages(address):
-    with grpc.insecure_channel(address) as channel:
-        reply = channel.unary_unary(SERVICE + "HybridSearch")(counted(5, b"") * 20 * MIB)
-    assert "too many values" in milvus_pb2.SearchResults.FromString(reply).status.reason
+@pytest.mark.parametrize("excess", ["size", "probes"])
+def test_a_bloom_filter_is_left_unused(tmp_path, excess):
+    bucket, stats = bucket_with(tmp_path, range(3)), key_stats([7])
+    stats["bf"]["k"] = 1025 if excess == "probes" else stats["bf"]["k"]
+    (path,) = bucket.add_key_stats(bucket.segments[0], {"1": stats})
+    if excess == "size":
+        os.truncate(path, 256 * MIB + 1)
+    assert output("count", bucket.snapshot(), "--filter", "id == 1") == "1\n"
+    assert str(path) in run("verify", bucket.snapshot()).stdout
