@@ -45,6 +45,20 @@ static mt_code fail_at(mt_bytes text, size_t at, const char *cause, mt_err *err)
                    cause);
 }
 
+/* Of the string that opens there; the end of the text if it has none. */
+static size_t closing_quote(mt_bytes text, size_t opening)
+{
+    const uint8_t *quote = text.data + opening, *end = text.data + text.size;
+    while ((quote = memchr(quote + 1, '"', (size_t)(end - quote) - 1))) {
+        const uint8_t *escapes = quote;
+        while (escapes[-1] == '\\')
+            escapes--;
+        if ((quote - escapes) % 2 == 0)
+            return (size_t)(quote - text.data);
+    }
+    return text.size;
+}
+
 /* Copies the text for json-c, with ".0" after each integer that it would clamp. */
 static mt_code screen(mt_bytes text, mt_buffer *out, mt_err *err)
 {
@@ -52,8 +66,7 @@ static mt_code screen(mt_bytes text, mt_buffer *out, mt_err *err)
     for (size_t i = 0; i < text.size; i++) {
         uint8_t c = text.data[i];
         if (c == '"') {
-            for (i++; i < text.size && text.data[i] != '"'; i++)
-                i += text.data[i] == '\\';
+            i = closing_quote(text, i);
         } else if (c == ',' || c == '[' || c == '{') {
             cost += c == ',' ? VALUE_COST : c == '[' ? LIST_COST : OBJECT_COST;
             if (cost > MOST_COST)

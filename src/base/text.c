@@ -62,7 +62,10 @@ bool mt_text_is_utf8(mt_bytes text)
 {
     for (size_t i = 0; i < text.size;) {
         if (text.data[i] < 0x80) {
-            i++;
+            uint64_t word = UINT64_MAX;
+            if (text.size - i >= sizeof word)
+                memcpy(&word, text.data + i, sizeof word);
+            i += word & UINT64_C(0x8080808080808080) ? 1 : sizeof word;
             continue;
         }
         utf8proc_int32_t point;

@@ -67,6 +67,28 @@ static void test_json_is_strict(void **state)
     }
 }
 
+static void test_json_strings_end_at_their_own_quote(void **state)
+{
+    (void)state;
+    json_object *json;
+    mt_err err;
+    assert_int_equal(mt_json_parse(mt_text("[\"\\\"NaN\\\\\\\"NaN\"]"), &json, &err), MT_OK);
+    assert_string_equal(json_object_get_string(json_object_array_get_idx(json, 0)), "\"NaN\\\"NaN");
+    json_object_put(json);
+    assert_int_equal(mt_json_parse(mt_text("[\"\\\\\",NaN,\"\"]"), &json, &err), MT_ECORRUPT);
+}
+
+static void test_a_stray_byte_is_found_anywhere_in_ascii(void **state)
+{
+    (void)state;
+    for (size_t at = 0; at < 20; at++) {
+        uint8_t text[20] = {0};
+        text[at] = 0x80;
+        assert_true(mt_text_is_utf8((mt_bytes){text, at}));
+        assert_false(mt_text_is_utf8((mt_bytes){text, sizeof text}));
+    }
+}
+
 static void test_errors_gain_context_and_stay_printable(void **state)
 {
     (void)state;
@@ -114,6 +136,8 @@ int main(void)
         cmocka_unit_test(test_a_cursor_stays_in_bounds),
         cmocka_unit_test(test_json_integers_are_exact_or_refused),
         cmocka_unit_test(test_json_is_strict),
+        cmocka_unit_test(test_json_strings_end_at_their_own_quote),
+        cmocka_unit_test(test_a_stray_byte_is_found_anywhere_in_ascii),
         cmocka_unit_test(test_errors_gain_context_and_stay_printable),
         cmocka_unit_test(test_loops_nest_and_report_their_first_failure),
     };
