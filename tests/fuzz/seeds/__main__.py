@@ -10,9 +10,9 @@ from fuzz.seeds import calls, milvus, tables, texts
 SAMPLE = Path(__file__).parents[1] / "sample"
 
 
-def main(out: Path) -> None:
-    shutil.rmtree(SAMPLE, ignore_errors=True)
-    milvus.write_sample(SAMPLE)
+def write(out: Path, sample: Path) -> None:
+    shutil.rmtree(sample, ignore_errors=True)
+    milvus.write_sample(sample)
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         seeds = {
@@ -22,11 +22,13 @@ def main(out: Path) -> None:
             "filter": texts.filters(),
             "grpc": calls.grpc(),
             "iceberg": tables.iceberg(scratch / "iceberg"),
-            "metadata": milvus.metadata(SAMPLE),
+            "metadata": milvus.metadata(sample),
             "parquet": tables.parquet(scratch / "old.parquet"),
             "part": tables.parts(scratch / "parts"),
+            "replies": texts.replies(),
             "rest": calls.rest(),
-            "snapshot": milvus.snapshot(SAMPLE),
+            "settings": texts.settings(),
+            "snapshot": milvus.snapshot(sample),
             "spec": texts.specs(),
             "vectors": texts.vectors(),
         }
@@ -37,4 +39,4 @@ def main(out: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    write(Path(sys.argv[1]), SAMPLE)

@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 
 from fuzz.seeds import milvus
 from pymtable._parts import split
-from support import old_parquet
+from support import crafted_parquet, old_parquet
 from support.iceberg import Table
 
 NUMBERS = [0, 1, None, 100, 1, 1, 7, None, 3, 2, 1, 0]
@@ -95,7 +95,7 @@ def parquet(scratch: Path) -> Iterator[bytes]:
     yield written(numbers.cast(pa.timestamp("us")), use_deprecated_int96_timestamps=True)
     yield written(pa.array([1, 2], pa.decimal128(5, 2)), store_decimal_as_integer=True)
     lists = [[1.0, 2.0, 3.0, 4.0], None, [5.0, 6.0, 7.0, 8.0], []] * 2
-    yield old_parquet.write_old(scratch, {"c": (old_parquet.FLOAT, lists)}, 3).read_bytes()
+    yield old_parquet.write_old(scratch, {"c": (crafted_parquet.FLOAT, lists)}, 3).read_bytes()
 
 
 def table_with_deletes(folder: Path, kind: str, version: int = 2, codec: str = "null") -> Any:

@@ -1,4 +1,4 @@
-"""Seeds for filters, sources, files of query vectors, and damage to the cache."""
+"""Seeds for filters, sources, files of query vectors, settings, replies and damage to the cache."""
 
 import io
 import json
@@ -71,6 +71,43 @@ def vectors() -> Iterator[bytes]:
         (sparse | filtered, '{"vector": {"3": 0.5}, "filter": "a"}'),
     ]:
         yield bytes([choice]) + text.encode()
+
+
+CONFIG = """[default]
+role_arn = arn:aws:iam::1:role/a
+source_profile: my base
+region = eu-west-1
+s3 =
+  endpoint_url = http://localhost:1
+; A comment.
+[profile "my base"]
+aws_access_key_id = a
+aws_secret_access_key = b
+"""
+
+
+def settings() -> Iterator[bytes]:
+    yield b"\0" + CONFIG.encode()
+    for origin in ("Environment", "EcsContainer", "Ec2InstanceMetadata"):
+        yield (
+            b"\0"
+            + CONFIG.replace("source_profile: my base", f"credential_source={origin}").encode()
+        )
+    yield b"\1AccountName=a;AccountKey=Yg==;BlobEndpoint=http://localhost:1/a;"
+    yield b"\1SharedAccessSignature=sv=1&sig=b;AccountName=a;EndpointSuffix=core.windows.net"
+    block = b"TZif2" + bytes(15) + struct.pack(">6I", 0, 0, 0, 1, 1, 1)
+    zone = block + struct.pack(">iBi", 9, 0, 3600) + bytes(3)
+    zone += block + struct.pack(">qBi", 9, 0, 3600) + bytes(3)
+    for rule in ("CET-1CEST,M3.5.0,M10.5.0/3", "<+00>0<+02>-2,59/0,J300/-2:30", ""):
+        yield b"\2" + zone + f"\n{rule}\n".encode()
+
+
+def replies() -> Iterator[bytes]:
+    yield b"<Error><Code>SlowDown</Code><Message>&lt;</Message></Error>"
+    yield b"<L><Contents><Key>a</Key></Contents><IsTruncated>true</IsTruncated><Next/></L>"
+    yield b"[[1, 0.5], [-2e3, 0]]"
+    yield json.dumps({"data": [{"index": i, "embedding": [i, 0.5]} for i in (1, 0)]}).encode()
+    yield b'{"error": {"message": "over quota"}}'
 
 
 def cache() -> Iterator[bytes]:
