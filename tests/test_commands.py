@@ -266,7 +266,7 @@ def test_the_code_of_inspect_declares_defaults_and_keeps_text_as_text(
     source = bucket_with(
         tmp_path / sly.replace("\n", ""), [1], fields=[*FIELDS, *fields], name=name
     ).snapshot()
-    run_inspected(server, source, name)
+    run_inspected(server, source)
     (row,) = client.get(name, [1])
     assert [row[kind] for kind in defaults] == [
         True,

@@ -49,7 +49,7 @@ def address(source):
 
 
 def refusal(address, route, **body):
-    named = {"collectionName": "docs"} if route.startswith(("entities", "jobs", "indexes")) else {}
+    named = {"collectionName": "docs"} if route.startswith(("entities", "jobs")) else {}
     return rest(address, route, named | body)["message"]
 
 

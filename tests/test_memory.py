@@ -28,13 +28,15 @@ def reads_the_source(client, name, faults):
 
 
 def peak_memory(process):
-    return resident_bytes(process.pid, peak=True)
+    peak = resident_bytes(process.pid, peak=True)
+    assert peak, "the process has ended"
+    return peak
 
 
 def watch_memory(process):
     peak = 0
     while process.poll() is None:
-        peak = max(peak, peak_memory(process))
+        peak = max(peak, resident_bytes(process.pid, peak=True))
     return peak
 
 

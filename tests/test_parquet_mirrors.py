@@ -352,7 +352,7 @@ def test_columns_with_the_names_of_system_fields(tmp_path):
 
 def test_the_code_of_inspect_maps_a_column_with_a_space(server, client, tmp_path):
     path = write(tmp_path / "spaced.parquet", {"id": [1], "unit price": [2.5]})
-    run_inspected(server, path, "spaced")
+    run_inspected(server, path)
     assert 2.5 in fetch(client, "spaced")[0].values()
 
 

@@ -175,7 +175,7 @@ def test_an_index_finds_the_rows(wide, field, kind, params, text, numbers):
     create_index(client, "docs", field, kind, index_name="fast", **params)
     assert look(text) == (keys, {key // GROUP for key in keys})
     client.drop_index("docs", "fast")
-    wait_until(lambda: look(text) == (found, read))
+    wait_until(lambda: look(text) == (found, read), 30)
 
 
 def test_an_index_follows_refreshes(client, name, tmp_path, virtual):

@@ -140,7 +140,7 @@ def test_an_export_is_the_documented_rows_in_order(sample, tmp_path):
 def test_the_samples_are_sound_and_can_be_declared_as_inspect_says(server, client, name, sample):
     source = snapshot(sample)
     assert output("verify", source) == ""
-    run_inspected(server, source, name)
+    run_inspected(server, source, rename=name)
     assert count(client, name) == int(output("count", source))
 
 

@@ -115,7 +115,9 @@ def lasting_server(tmp_path_factory, *options, program=MTABLE):
     return Server(program, *places, *options)
 
 
-def run_inspected(server, source, name):
-    """Runs the code that `inspect` gives, for this server and a collection of that name."""
+def run_inspected(server, source, rename=None):
+    """Runs the code that `inspect` gives, for this server."""
     code = output("inspect", source, "--code").replace("127.0.0.1:19530", server.address)
-    exec(re.sub("^name = .*", f"name = {name!r}", code, flags=re.MULTILINE), {})
+    if rename:
+        code = re.sub("^name = .*", f"name = {rename!r}", code, flags=re.MULTILINE)
+    exec(code, {})

@@ -22,9 +22,11 @@ def wait_until(condition: Callable[[], T | None], seconds: float = 60, pause: fl
     return outcome
 
 
-def wait_for_start(process: subprocess.Popen[bytes], is_ready: Callable[[], object]) -> None:
+def wait_for_start(
+    process: subprocess.Popen[bytes], is_ready: Callable[[], object], seconds: float
+) -> None:
     try:
-        wait_until(lambda: is_ready() or process.poll() is not None, 300, 0.002)
+        wait_until(lambda: is_ready() or process.poll() is not None, seconds, 0.002)
     except TimeoutError:
         process.kill()
     if not is_ready():
@@ -57,7 +59,7 @@ class Service:
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
         )
-        wait_for_start(self.process, lambda: is_listening(self.address))
+        wait_for_start(self.process, lambda: is_listening(self.address), 60)
 
     def __enter__(self) -> Self:
         return self

@@ -28,7 +28,7 @@ class Server:
         )
         said = partial(re.findall, r"listening on (\S+)\n")
         try:
-            wait_for_start(self.process, lambda: said(self.log()))
+            wait_for_start(self.process, lambda: said(self.log()), 300)
         except RuntimeError as error:
             error.add_note(self.log())
             raise
