@@ -1,11 +1,12 @@
 """count, sum, avg, min and max in queries, with and without groups."""
 
 import math
+import random
 from fractions import Fraction
 
 import pytest
 
-from support.common import INT_KEY, refused
+from support.common import INT_KEY, TAG, refused
 from support.encodings import Field
 from support.server import open_collection
 from support.shop import groups_of, iso, ordered, value_of
@@ -66,6 +67,32 @@ def test_json_groups_take_an_order(shop_client):
     for order, expected in {"asc": plain, "desc": plain[::-1]}.items():
         options = {"group_by_fields": [path], "order_by": f"{path}:{order}", "limit": 99}
         assert list(shop_client.query("unique", "", **options)) == expected
+
+
+@pytest.mark.parametrize("order", ["asc", "desc"])
+def test_a_limit_allows_any_number_of_groups(client, name, tmp_path, order):
+    """With 1,000 aggregates 4,194 are held, so groups are dropped, and come back, many times."""
+    bucket = Bucket(tmp_path, [INT_KEY, Field(101, "n", "Int64"), TAG])
+    groups = 15_000
+    shuffled = random.Random(5).sample(range(3 * groups), 3 * groups)
+    for keys in (shuffled[first::5] for first in range(5)):
+        tags = [str(key) for key in keys]
+        bucket.add_segment({"id": keys, "n": [key % groups for key in keys], "tag": tags})
+    open_collection(client, name, bucket.snapshot(), bucket.fields)
+
+    def query(condition, **options):
+        names = ["n", "sum(id)", "max(tag)", *["count(*)"] * 998]
+        return list(client.query(name, condition, names, group_by_fields=["n"], **options))
+
+    def expected(n):
+        keys = range(n, 3 * groups, groups)
+        return {"n": n, "sum(id)": sum(keys), "max(tag)": max(map(str, keys)), "count(*)": 3}
+
+    wanted = sorted(range(groups), reverse=order == "desc")[4100:4194]
+    assert query("", order_by=f"n:{order}", offset=4100, limit=94) == list(map(expected, wanted))
+    assert query("n < 4194", offset=4193, limit=2) == [expected(4193)]
+    with refused(1102, "more than 4194 groups"):
+        query("n < 4195", offset=4193, limit=2)
 
 
 def test_sums_lose_nothing(client, name, tmp_path):

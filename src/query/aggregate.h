@@ -4,8 +4,6 @@
 #include "query/tally.h"
 #include "query/terms.h"
 
-enum { MT_MAX_TALLIES = 1 << 24 }; /* Groups times aggregates. */
-
 typedef struct {
     mt_terms groups;
     mt_terms order; /* Each is one of the groups. Those come next, ascending with nulls last. */
