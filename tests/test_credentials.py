@@ -13,11 +13,9 @@ from pymilvus import MilvusException
 from support.certificates import certificate
 from support.common import FIELDS, count, error_of, output, refused
 from support.proxy import Proxy, error, reply
-from support.remote import KEYS, Remote, spec
+from support.remote import KEYS, ROLE, Remote, spec
 from support.server import schema_for, try_refresh, wait_for
 from support.stores import KEY_ID, REGION, SECRET, files_under
-
-ROLE = "arn:aws:iam::123456789012:role/reader"
 
 
 @pytest.fixture

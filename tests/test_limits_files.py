@@ -6,6 +6,7 @@ import os
 
 import fastavro
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from support import iceberg
@@ -189,6 +190,28 @@ def test_a_bomb_within_the_limits_but_past_the_memory(tmp_path, content):
     assert_refused("out of memory", "query", tmp_path / "a.parquet", "--limit", 1, memory=128 * MIB)
 
 
+def long_string(mebibytes):
+    size = mebibytes * MIB
+    stored = pa.compress(ints(size), "zstd", asbytes=True) + zstd_zeros(mebibytes)
+    return parquet(page(stored, 1, size=size + 4), TEXT, rows=1, chunk={4: ZSTD})
+
+
+def test_a_large_row_to_export(tmp_path):
+    source, out = tmp_path / "a.parquet", tmp_path / "out.parquet"
+    source.write_bytes(long_string(257))
+    assert_refused("a row is over the limit of 268435456", "export", source, out)
+    strings = pa.DictionaryArray.from_arrays([0] * 4097, ["a" * 2**16])
+    lists = pa.table({"x": pa.ListArray.from_arrays([0, 4097], strings)})
+    pq.write_table(lists, source, store_schema=False)
+    assert_refused("a row is over the limit of 268435456", "export", source, out)
+    assert not out.exists()
+
+
+def test_a_regex_that_needs_much_memory(tmp_path):
+    pq.write_table(pa.table({"x": ["a" * 900_000]}), source := tmp_path / "a.parquet")
+    assert_refused("heap limit", "count", source, "--filter", "x =~ '^(a|bc)*$'")
+
+
 def container(schema, *blocks, codec="null"):
     """Each block is a number of records and their stored bytes."""
     out, sync = io.BytesIO(), bytes(range(16))
@@ -288,8 +311,9 @@ def small_table(folder, **overrides):
         ("holds more than 268435456 bytes", lambda: gzipped(b" ", 257)),
         ("too many values", lambda: gzipped(b"{},", 32, b"[", b"{}]")),
         ("nesting too deep", lambda: gzipped(b"[", 1)),
+        ("longer than 128 MiB", lambda: gzipped(b"a", 128, b'"a', b'"')),
     ],
-    ids=["size", "values", "depth"],
+    ids=["size", "values", "depth", "string"],
 )
 def test_gzipped_iceberg_metadata(tmp_path, cause, content):
     table, data = small_table(tmp_path)
@@ -340,18 +364,32 @@ def test_an_iceberg_row_count_that_lies(tmp_path, rows):
     assert_refused("the file has 2 rows", "count", table.commit(data))
 
 
-def rewrite_entries(folder, extra, value, copies):
-    """Gives the manifest's entry one more field, and puts copies that are deleted before it."""
+def rewrite_entries(folder, extra, value, copies, state=iceberg.DELETED):
+    """Gives the manifest's entry one more field, and puts copies in that state before it."""
     (path,) = folder.glob("metadata/m*.avro")
     with path.open("rb") as content:
         reader = fastavro.reader(content)
         (entry,), schema = reader, reader.writer_schema
     parts = [io.BytesIO(), io.BytesIO()]
-    for part, status in zip(parts, [iceberg.DELETED, iceberg.ADDED], strict=True):
+    for part, status in zip(parts, [state, iceberg.ADDED], strict=True):
         fastavro.schemaless_writer(part, schema, entry | {"status": status})
-    deleted, added = (part.getvalue() + value for part in parts)
+    copy, added = (part.getvalue() + value for part in parts)
     schema["fields"].append({"name": "more", "type": extra})
-    path.write_bytes(container(schema, (copies + 1, deleted * copies + added)))
+    block = pa.compress(copy * copies + added, "zstd", asbytes=True)
+    path.write_bytes(container(schema, (copies + 1, block), codec="zstandard"))
+
+
+@pytest.mark.parametrize("claimed", [250_000, 1], ids=["admitted", "understated"])
+def test_an_iceberg_table_of_many_files(tmp_path, claimed):
+    table, data = small_table(tmp_path, file_path="/a.parquet")
+    source = table.commit(data)
+    rewrite_entries(tmp_path, "null", b"", 249_999, iceberg.ADDED)
+    (path,) = tmp_path.glob("metadata/snap*.avro")
+    with path.open("rb") as content:
+        (listed,) = reader = fastavro.reader(content)
+    with path.open("wb") as out:
+        fastavro.writer(out, reader.writer_schema, [listed | {"added_files_count": claimed}] * 999)
+    assert_refused("the table has more than 500000 files", "count", source)
 
 
 def test_an_iceberg_manifest_of_a_wide_table_is_within_the_limits(tmp_path):

@@ -1,9 +1,12 @@
 """Requests past docs/limits.md are refused cheaply, by an error that names the cause."""
 
 import resource
+from contextlib import contextmanager
 
 import grpc
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from pymilvus.grpc_gen import milvus_pb2
 
@@ -35,10 +38,10 @@ def source(tmp_path_factory):
     return bucket.snapshot()
 
 
-@pytest.fixture
-def address(source):
-    """Of a server that the test may keep busy for only so long."""
-    with Server(MTABLE, source, "--threads", 2, "--memory", "256M") as server:
+@contextmanager
+def capped_server(source, threads=2):
+    """Gives the address of a server that may be kept busy for only so long."""
+    with Server(MTABLE, source, "--threads", threads, "--memory", "256M") as server:
         if not SANITIZED:
             resource.prlimit(server.process.pid, resource.RLIMIT_DATA, (GIB, GIB))
         before = cpu_seconds(server.process.pid)
@@ -46,6 +49,12 @@ def address(source):
         used = cpu_seconds(server.process.pid) - before
     print(f"CPU {used:.2f} s")
     assert used < CPU_SECONDS
+
+
+@pytest.fixture
+def address(source):
+    with capped_server(source) as found:
+        yield found
 
 
 def refusal(address, route, **body):
@@ -87,9 +96,9 @@ REQUESTS = {
     ),
     "at most 8192 output fields": ("entities/query", {"outputFields": ["id"] * 8193}),
     "at most 1024 output fields": ("entities/query", {"outputFields": ["count(*)"] * 1025}),
-    "groups times aggregates": (
+    "more than 4096 groups": (
         "entities/query",
-        {"outputFields": ["count(*)"] * 1024, "groupByFields": ["id"]},
+        {"outputFields": ["count(*)"] * 1024, "groupByFields": ["id"], "limit": 4097},
     ),
     "at most 32 fields": ("entities/query", {"orderByFields": ["id"] * 33}),
     "larger than 1 GiB": (
@@ -116,8 +125,20 @@ def test_requests(address, cause):
     assert cause in refusal(address, route, **body)
 
 
+@pytest.mark.parametrize(("aggregates", "threads"), [(1, 2), (4, 2), (64, 16)])
+def test_groups_spread_over_threads(tmp_path, aggregates, threads):
+    for part in range(16):
+        keys = pa.table({"n": np.arange(part, 5_000_000, 16)})
+        pq.write_table(keys, tmp_path / f"{part}.parquet", use_dictionary=False)
+    grouped = {"outputFields": ["max(n)"] * aggregates, "groupByFields": ["n"], "limit": 0}
+    with capped_server(f"docs={tmp_path}", threads) as address:
+        assert f"more than {min(2**20, 2**22 // aggregates)} groups" in refusal(
+            address, "entities/query", **grouped
+        )
+
+
 FILTERS = {
-    "longer than 134217728 bytes": lambda: " " * 128 * MIB + "true",
+    "longer than 128 MiB": lambda: " " * 128 * MIB + "true",
     "4000000 values": lambda: f"id in [{'1,' * 4_000_000}]",
     "250000 tests": lambda: "true" + "||true" * 250_000,
     "nests more than 256 deep": lambda: "(" * 10**6,
@@ -182,6 +203,16 @@ def call(address, method, request):
     with grpc.insecure_channel(address) as channel:
         reply = channel.unary_unary(SERVICE + method)(request)
     return milvus_pb2.BoolResponse.FromString(reply).status.reason  # Each reply starts with one.
+
+
+def test_a_long_filter_over_grpc(address):
+    request = milvus_pb2.QueryRequest(collection_name="docs", expr=" " * 128 * MIB + "true")
+    assert "longer than 134217728 bytes" in call(address, "Query", request.SerializeToString())
+
+
+def test_a_filter_made_long_by_its_templates(address):
+    repeated = {"filter": " or ".join(["tag == {t}"] * 129), "exprParams": {"t": "a" * MIB}}
+    assert "longer than 134217728 bytes" in refusal(address, "entities/query", **repeated)
 
 
 def test_tokens(address):

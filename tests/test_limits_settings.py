@@ -1,6 +1,7 @@
 """Options, addresses and services' replies past docs/limits.md are refused cheaply."""
 
 import os
+from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
@@ -9,11 +10,9 @@ from support.embedder import Embedder
 from support.encodings import Field
 from support.limits import GIB, MIB, assert_refused, sparse_file
 from support.proxy import Proxy, reply
-from support.remote import spec
+from support.remote import ROLE, spec
 from support.snapshots import Bucket, pairs
 from support.texts import TEXT
-
-ROLE = "arn:aws:iam::123456789012:role/reader"
 
 
 @pytest.fixture
@@ -76,11 +75,57 @@ def test_a_large_page_of_a_listing(env, service):
     assert_refused("too large", "list", "s3://b", env=env)
 
 
+def folders(prefix, count):
+    entry = "<CommonPrefixes><Prefix>{}{}/</Prefix></CommonPrefixes>"
+    return "".join(entry.format(prefix, n) for n in range(count))
+
+
 def test_many_folders(env, service):
-    folders = (f"<CommonPrefixes><Prefix>{n}/</Prefix></CommonPrefixes>" for n in range(100_001))
-    page = listing("".join(folders))
+    page = listing(folders("", 100_001))
     service.fault = lambda _: page
     assert_refused("more than 100000 folders", "list", "s3://b", env=env)
+
+
+def endless(service, entries):
+    """Every page of every listing leads to another."""
+
+    def answer(request):
+        token = f"<NextContinuationToken>{len(service.requests)}</NextContinuationToken>"
+        return listing(entries + token) if "list-type" in request.target else reply(404)
+
+    service.fault = answer
+
+
+def keys(prefix, count):
+    return "".join(f"<Contents><Key>{prefix}{n}.pq</Key></Contents>" for n in range(count))
+
+
+@pytest.mark.parametrize(
+    ("cause", "prefix", "count"),
+    [
+        ("more than 10000 pages", "", 0),
+        ("more than 500000 files and folders", "", 1000),
+        ("takes more than 256 MiB", "a" * 1000, 1000),
+    ],
+    ids=["pages", "entries", "bytes"],
+)
+def test_a_listing_without_end(env, service, cause, prefix, count):
+    endless(service, keys(prefix, count))
+    assert_refused(cause, "count", "s3://b", env=env)
+
+
+@pytest.mark.parametrize("kind", ["files", "folders"])
+def test_a_tree_is_left_as_soon_as_it_is_too_large(env, service, kind):
+    def answer(request):
+        if "list-type" not in request.target:
+            return reply(404)
+        prefix = parse_qs(urlsplit(request.target).query).get("prefix", [""])[0]
+        wanted = keys if prefix and kind == "files" else folders
+        return listing(wanted(prefix, 10_000))
+
+    service.fault = answer
+    assert_refused(f"more than 500000 {kind}", "count", "s3://b", env=env)
+    assert len(service.requests) < 100
 
 
 def test_a_large_reply_of_embeddings(tmp_path):

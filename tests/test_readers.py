@@ -211,6 +211,15 @@ def test_lance_files_must_lie_in_what_is_allowed(tmp_path, folder):
     assert ids_of(source, allow=tmp_path) == list(range(5))
 
 
+def test_too_many_lance_fragments(tmp_path):
+    dataset = lance.write_dataset(table_of([1]), tmp_path)
+    fragments = [lance.FragmentMetadata(number, [], 1) for number in range(500_001)]
+    overwrite = lance.LanceOperation.Overwrite(dataset.schema, fragments)
+    lance.LanceDataset.commit(tmp_path, overwrite, read_version=dataset.version)
+    with pytest.raises(pymtable.InvalidArgument, match="more than 500000 fragments"):
+        ids_of(tmp_path)
+
+
 @both
 def test_in_a_bucket(minio, tmp_path, spec):
     append(tmp_path / "set", spec, table_of(range(9)))

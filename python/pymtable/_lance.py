@@ -24,6 +24,7 @@ PARTS = pa.schema(
         "deleted": pa.large_list(pa.int64()),
     }
 )
+MOST_FRAGMENTS = 500_000  # The engine checks too, but only once all are described.
 SECRETS = ("secret_access_key", "session_token", "account_key", "sas_key")
 
 
@@ -47,6 +48,8 @@ def _open(place: Place, version: int | None) -> Any:
     dataset = lance.dataset(url, version, storage_options=dict(settings), index_cache_size_bytes=0)
     if dataset.base_paths():
         raise InvalidArgument("a dataset with files outside its own folder is not supported")
+    if len(dataset.fragment_ids()) > MOST_FRAGMENTS:
+        raise InvalidArgument(f"the dataset has more than {MOST_FRAGMENTS} fragments")
     return dataset
 
 

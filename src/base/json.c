@@ -4,10 +4,11 @@
 #include <limits.h>
 
 #include "base/c_locale.h"
+#include "base/json_string.h"
 #include "base/text.h"
 
 /* json-c takes up to hundreds of times the size of the text, outside any arena. */
-enum { VALUE_COST = 128, LIST_COST = 512, OBJECT_COST = 1024 };
+enum { VALUE_COST = 128, LIST_COST = 512, OBJECT_COST = 1024, LONGEST_STRING = 128 << 20 };
 static const size_t MOST_COST = (size_t)2 << 30;
 
 static bool overflows(mt_bytes number)
@@ -45,28 +46,16 @@ static mt_code fail_at(mt_bytes text, size_t at, const char *cause, mt_err *err)
                    cause);
 }
 
-/* Of the string that opens there; the end of the text if it has none. */
-static size_t closing_quote(mt_bytes text, size_t opening)
-{
-    const uint8_t *quote = text.data + opening, *end = text.data + text.size;
-    while ((quote = memchr(quote + 1, '"', (size_t)(end - quote) - 1))) {
-        const uint8_t *escapes = quote;
-        while (escapes[-1] == '\\')
-            escapes--;
-        if ((quote - escapes) % 2 == 0)
-            return (size_t)(quote - text.data);
-    }
-    return text.size;
-}
-
-/* Copies the text for json-c, with ".0" after each integer that it would clamp. */
+/* If json-c would clamp any integer, copies the text with ".0" after each of those. */
 static mt_code screen(mt_bytes text, mt_buffer *out, mt_err *err)
 {
     size_t copied = 0, cost = text.size;
     for (size_t i = 0; i < text.size; i++) {
         uint8_t c = text.data[i];
         if (c == '"') {
-            i = closing_quote(text, i);
+            size_t first = i + 1;
+            if ((i = mt_json_string_end(text, i, &(bool){0})) - first > LONGEST_STRING)
+                return mt_fail(err, MT_ETOOLARGE, "a string in the JSON is longer than 128 MiB");
         } else if (c == ',' || c == '[' || c == '{') {
             cost += c == ',' ? VALUE_COST : c == '[' ? LIST_COST : OBJECT_COST;
             if (cost > MOST_COST)
@@ -89,9 +78,27 @@ static mt_code screen(mt_bytes text, mt_buffer *out, mt_err *err)
             }
         }
     }
-    mt_buffer_add(out, text.data + copied, text.size - copied);
-    mt_buffer_add_byte(out, '\0'); /* Tells json-c that a final number is complete. */
+    if (copied)
+        mt_buffer_add(out, text.data + copied, text.size - copied);
     return mt_buffer_check(out, err);
+}
+
+static mt_code parse_screened(json_tokener *tokener, mt_bytes text, json_object **out, mt_err *err)
+{
+    json_tokener_set_flags(tokener, JSON_TOKENER_STRICT | JSON_TOKENER_VALIDATE_UTF8);
+    *out = json_tokener_parse_ex(tokener, (const char *)text.data, (int)text.size);
+    size_t end = json_tokener_get_parse_end(tokener);
+    if (json_tokener_get_error(tokener) == json_tokener_continue) /* A final number is complete. */
+        *out = json_tokener_parse_ex(tokener, "", 1);
+    enum json_tokener_error error = json_tokener_get_error(tokener);
+    if (error != json_tokener_success)
+        return fail_at(text, end,
+                       end >= text.size ? "it is cut short" : json_tokener_error_desc(error), err);
+    if (end < text.size) /* json-c 0.16 then gives what it has, as a success. */
+        return mt_out_of_memory(err);
+    if (!mt_text_is_utf8(text)) /* json-c lets surrogates and overlong forms pass. */
+        return mt_fail(err, MT_ECORRUPT, "invalid JSON: it is not UTF-8");
+    return MT_OK;
 }
 
 mt_code mt_json_parse(mt_bytes text, json_object **out, mt_err *err)
@@ -105,20 +112,8 @@ mt_code mt_json_parse(mt_bytes text, json_object **out, mt_err *err)
     mt_buffer screened = {0};
     json_tokener *tokener = json_tokener_new_ex(MT_JSON_MAX_DEPTH);
     mt_code rc = tokener ? screen(text, &screened, err) : mt_out_of_memory(err);
-    if (!rc) {
-        json_tokener_set_flags(tokener, JSON_TOKENER_STRICT | JSON_TOKENER_VALIDATE_UTF8);
-        *out = json_tokener_parse_ex(tokener, (const char *)screened.data, (int)screened.size);
-        enum json_tokener_error error = json_tokener_get_error(tokener);
-        size_t end = json_tokener_get_parse_end(tokener);
-        if (error != json_tokener_success)
-            rc = fail_at(
-                text, end,
-                end + 1 >= screened.size ? "it is cut short" : json_tokener_error_desc(error), err);
-        else if (end + 1 < screened.size) /* json-c 0.16 then gives what it has, as a success. */
-            rc = mt_out_of_memory(err);
-        else if (!mt_text_is_utf8(text)) /* json-c lets surrogates and overlong forms pass. */
-            rc = mt_fail(err, MT_ECORRUPT, "invalid JSON: it is not UTF-8");
-    }
+    if (!rc)
+        rc = parse_screened(tokener, screened.size ? mt_buffer_bytes(&screened) : text, out, err);
     if (rc) {
         json_object_put(*out);
         *out = NULL;
@@ -135,7 +130,7 @@ mt_code mt_json_validate(mt_bytes text, bool *valid, mt_err *err)
     mt_code rc = mt_json_parse(text, &json, err);
     json_object_put(json);
     *valid = !rc;
-    return rc == MT_EMEMORY ? rc : MT_OK;
+    return rc == MT_ECORRUPT ? MT_OK : rc;
 }
 
 mt_code mt_json_parse_argument(mt_bytes text, const char *what, json_object **out, mt_err *err)

@@ -9,10 +9,10 @@ enum { MT_JSON_MAX_DEPTH = 128 };
 
 /* Parses one whole document. The caller releases *out with json_object_put; the document `null`
  * gives NULL. Integers past 64 bits become doubles. Fails with MT_ECORRUPT, or with MT_ETOOLARGE
- * if the tree would pass 2 GiB. */
+ * if a string passes 128 MiB or the tree would pass 2 GiB. */
 mt_code mt_json_parse(mt_bytes text, json_object **out, mt_err *err);
 
-/* Text that is no JSON is an answer; only lack of memory fails. */
+/* Text that is no JSON is an answer; only a limit or lack of memory fails. */
 mt_code mt_json_validate(mt_bytes text, bool *valid, mt_err *err);
 
 /* For JSON that a caller typed: fails with MT_EPARAM, and names `what`. */

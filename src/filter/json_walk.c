@@ -2,6 +2,8 @@
 
 #include <utf8proc.h>
 
+#include "base/json_string.h"
+
 static const mt_bytes NO_VALUE = {0};
 
 static mt_bytes after(mt_bytes text, size_t count)
@@ -19,33 +21,6 @@ static mt_bytes trim(mt_bytes text)
     while (text.size && text.data[0] <= ' ')
         text = after(text, 1);
     return text;
-}
-
-/* The place of the first quote or backslash from i on, or text.size. */
-static inline size_t find_quote_or_escape(mt_bytes text, size_t i)
-{
-    const uint64_t ones = UINT64_MAX / 255;
-    for (; i + 8 <= text.size; i += 8) {
-        uint64_t word;
-        memcpy(&word, text.data + i, 8);
-        uint64_t quotes = word ^ ones * '"', escapes = word ^ ones * '\\';
-        /* Marks zero bytes. Only marks above the lowest can be false. */
-        uint64_t marks = (((quotes - ones) & ~quotes) | ((escapes - ones) & ~escapes)) & ones << 7;
-        if (marks)
-            return i + (size_t)__builtin_ctzll(marks) / 8;
-    }
-    while (i < text.size && text.data[i] != '"' && text.data[i] != '\\')
-        i++;
-    return i;
-}
-
-/* The place of the quote that closes the string opened at `open`; text.size or more for none. */
-static inline size_t string_end(mt_bytes text, size_t open, bool *escaped)
-{
-    size_t i = find_quote_or_escape(text, open + 1);
-    for (; i < text.size && text.data[i] == '\\'; i = find_quote_or_escape(text, i + 2))
-        *escaped = true;
-    return i;
 }
 
 static bool ends_scalar(uint8_t character)
@@ -66,14 +41,14 @@ static mt_bytes skip(mt_bytes value)
 {
     bool escaped;
     if (starts(value, '"'))
-        return after(value, string_end(value, 0, &escaped) + 1);
+        return after(value, mt_json_string_end(value, 0, &escaped) + 1);
     if (!starts(value, '{') && !starts(value, '['))
         return after(value, scalar_size(value));
     size_t depth = 0;
     for (size_t i = 0; i < value.size; i++) {
         uint8_t character = value.data[i];
         if (character == '"')
-            i = string_end(value, i, &escaped);
+            i = mt_json_string_end(value, i, &escaped);
         else if (character == '{' || character == '[')
             depth++;
         else if ((character == '}' || character == ']') && --depth == 0)
@@ -133,7 +108,7 @@ static mt_bytes unescape(mt_bytes body, mt_buffer *scratch)
 static inline bool take_string(mt_bytes *text, mt_buffer *scratch, mt_bytes *out)
 {
     bool escaped = false;
-    size_t end = starts(*text, '"') ? string_end(*text, 0, &escaped) : text->size;
+    size_t end = starts(*text, '"') ? mt_json_string_end(*text, 0, &escaped) : text->size;
     if (end >= text->size)
         return false;
     *out = (mt_bytes){text->data + 1, end - 1};

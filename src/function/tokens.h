@@ -10,8 +10,8 @@ enum { MT_MOST_REQUEST_TOKENS = 1 << 22 };
 /* Starts as {analyzer}. */
 typedef struct {
     const mt_analyzer *analyzer;
-    size_t most,
-        made; /* Unless `most` is 0, making more tokens than that in all is MT_ETOOLARGE. */
+    size_t most; /* Unless it is 0, making more tokens than this in all is MT_ETOOLARGE. */
+    size_t made;
     mt_buffer tokens, spelling, spare;
     struct sb_stemmer *stemmers[MT_MOST_TOKEN_FILTERS];
 } mt_tokenizer;

@@ -37,13 +37,15 @@ size_t mt_postings_peak(const mt_postings_builder *builder)
            keys->count * SEALING_BYTES_PER_KEY + builder->entries.size / 2;
 }
 
+bool mt_postings_overflow(const mt_postings_builder *builder)
+{
+    return builder->entries.size / sizeof(entry) > UINT32_MAX;
+}
+
 mt_code mt_postings_seal(mt_postings_builder *builder, mt_postings *out, mt_err *err)
 {
     size_t keys = builder->keys.count, count = builder->entries.size / sizeof(entry);
     *out = (mt_postings){.keys = mt_column_of_width(0)};
-    if (count > UINT32_MAX)
-        return mt_fail(err, MT_ETOOLARGE, "a segment's index would have more than %u entries",
-                       UINT32_MAX);
     uint32_t *sorted = NULL;
     bool built = !builder->keys.failed && !builder->tallies.failed && !builder->entries.failed &&
                  (sorted = mt_intern_sorted(&builder->keys)) &&

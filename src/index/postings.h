@@ -22,6 +22,9 @@ void mt_postings_add(mt_postings_builder *builder, mt_bytes key, uint32_t row);
 /* The most memory that the builder and its postings will take, unless more is added. */
 size_t mt_postings_peak(const mt_postings_builder *builder);
 
+/* Whether it has too many entries to be sealed. */
+bool mt_postings_overflow(const mt_postings_builder *builder);
+
 /* Free the builder and the postings either way. */
 mt_code mt_postings_seal(mt_postings_builder *builder, mt_postings *out, mt_err *err);
 void mt_postings_builder_free(mt_postings_builder *builder);

@@ -68,7 +68,7 @@ typedef struct {
     mt_buffer key, scratch;
     mt_arena arena;
     mt_tokenizer tokenizer;
-    bool too_large; /* For the memory that is free. */
+    bool too_large; /* For the memory that is free, or for any index. */
 } builder;
 
 static mt_bytes spell(mt_buffer *key, uint8_t kind, const mt_value *value)
@@ -124,7 +124,9 @@ static mt_code add_rows(void *context, size_t first, const mt_column *values, bo
         else if (!add_row(b, values, i, (uint32_t)(first + i)))
             return mt_out_of_memory(err);
         size_t peak = mt_postings_peak(&b->postings) + b->pinned->values.data_capacity;
-        b->too_large = !(*more = mt_pins_grow(b->pinned, (peak / MEMORY_STEP + 1) * MEMORY_STEP));
+        *more = !mt_postings_overflow(&b->postings) &&
+                mt_pins_grow(b->pinned, (peak / MEMORY_STEP + 1) * MEMORY_STEP);
+        b->too_large = !*more;
     }
     return MT_OK;
 }

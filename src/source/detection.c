@@ -16,45 +16,54 @@ const mt_format *mt_format_by_address(const char *address)
 }
 
 /* A folder that cannot be walked counts too, unless snapshots are why, so that its error shows. */
-static bool holds_files(const mt_source_request *request, const mt_file_kind *kind)
+static mt_code holds_files(const mt_source_request *request, const mt_file_kind *kind, bool *out,
+                           mt_err *err)
 {
     mt_arena scratch = {0};
     mt_names found;
-    mt_err err;
-    mt_code rc = mt_folder_find_files(request, kind, &scratch, &found, &err);
-    bool holds =
-        !rc ||
-        (rc != MT_ENOFILE &&
-         (mt_snapshots_find(request, FOLDERS_TO_SEARCH, &scratch, &found, &err) || !found.count));
+    mt_code rc = mt_folder_find_files(request, kind, &scratch, &found, err);
+    *out = !rc ||
+           (rc != MT_ENOFILE && rc != MT_ETOOLARGE &&
+            (mt_snapshots_find(request, FOLDERS_TO_SEARCH, &scratch, &found, err) || !found.count));
     mt_arena_release(&scratch);
-    return holds;
+    return rc == MT_ETOOLARGE ? rc : MT_OK;
 }
 
-const mt_format *mt_format_by_content(const mt_source_request *request)
+static mt_code find_by_files(const mt_source_request *request, const mt_format **out, mt_err *err)
 {
-    const mt_format *format = mt_format_by_address(request->address);
-    if (format != &mt_milvus_table_format || mt_is_metadata_address(request->address))
-        return format;
+    bool holds;
+    MT_TRY(holds_files(request, &mt_parquet_files, &holds, err));
+    if (holds) {
+        *out = &mt_parquet_format;
+        return MT_OK;
+    }
+    MT_TRY(holds_files(request, &mt_vortex_files, &holds, err));
+    *out = holds ? &mt_vortex_format : &mt_milvus_table_format;
+    return MT_OK;
+}
+
+mt_code mt_format_by_content(const mt_source_request *request, const mt_format **out, mt_err *err)
+{
+    *out = mt_format_by_address(request->address);
+    if (*out != &mt_milvus_table_format || mt_is_metadata_address(request->address))
+        return MT_OK;
     mt_arena scratch = {0};
     mt_listing inside = {0};
-    mt_err err;
-
     mt_store *store = request->store;
-    const char *table = store->ops->list(store, request->address, &scratch, &inside, &err)
-                            ? NULL
-                            : mt_folder_table_format(store, request->address, inside);
-    if (table && strcmp(table, mt_iceberg_format.name) == 0)
-        format = &mt_iceberg_format;
-    else if (table && strcmp(table, mt_lance_format.name) == 0)
-        format = &mt_lance_format;
-    else if (!inside.count && mt_file_kind_names(&mt_vortex_files, request->address))
-        format = &mt_vortex_format;
-    else if (!inside.count && mt_file_kind_names(&mt_parquet_files, request->address))
-        format = &mt_parquet_format;
-    else
-        format = holds_files(request, &mt_parquet_files)  ? &mt_parquet_format
-                 : holds_files(request, &mt_vortex_files) ? &mt_vortex_format
-                                                          : format;
+    mt_code rc = store->ops->list(store, request->address, &scratch, &inside, err);
+    const char *table = rc ? NULL : mt_folder_table_format(store, request->address, inside);
     mt_arena_release(&scratch);
-    return format;
+    if (rc == MT_ETOOLARGE)
+        return rc;
+    if (table && strcmp(table, mt_iceberg_format.name) == 0)
+        *out = &mt_iceberg_format;
+    else if (table && strcmp(table, mt_lance_format.name) == 0)
+        *out = &mt_lance_format;
+    else if (!inside.count && mt_file_kind_names(&mt_vortex_files, request->address))
+        *out = &mt_vortex_format;
+    else if (!inside.count && mt_file_kind_names(&mt_parquet_files, request->address))
+        *out = &mt_parquet_format;
+    else
+        return find_by_files(request, out, err);
+    return MT_OK;
 }

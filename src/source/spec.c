@@ -201,9 +201,11 @@ mt_code mt_origin_of_operator(const char *source, const char *spec, mt_access *a
     if (parsed.names_format)
         return MT_OK;
     MT_TRY(mt_origin_open(*out, access, NULL, arena, &request, err));
-    const mt_format *format =
-        normalise(&request, arena, err) ? request.format : mt_format_by_content(&request);
+    const mt_format *format = request.format;
+    mt_code rc =
+        normalise(&request, arena, err) ? MT_OK : mt_format_by_content(&request, &format, err);
     mt_store_close(request.store);
+    MT_TRY(rc);
     return mt_origin_of_format(source, spec, format->name, arena, out, err);
 }
 

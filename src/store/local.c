@@ -107,7 +107,8 @@ static mt_code local_list(mt_store *store, const char *folder, mt_arena *arena, 
         struct stat status;
         if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 &&
             fstatat(dirfd(listing), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0)
-            rc = mt_listing_add(out, mt_text(entry->d_name), S_ISDIR(status.st_mode), arena, err);
+            rc = mt_listing_add(out, folder, mt_text(entry->d_name), S_ISDIR(status.st_mode), arena,
+                                err);
     }
     closedir(listing);
     return rc;

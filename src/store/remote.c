@@ -8,7 +8,7 @@
 #include "store/path.h"
 #include "store/xml.h"
 
-enum { MAX_LISTING_PAGES = 100000 };
+enum { MAX_LISTING_PAGES = 10000, MAX_LISTING_MIB = 256 };
 
 mt_code mt_remote_request(const mt_remote *remote, const char *address, mt_bucket_request *out,
                           mt_err *err)
@@ -101,8 +101,8 @@ static mt_code remote_resolve(mt_store *store, const char *address, mt_arena *ar
     return mt_arena_check(arena, err);
 }
 
-static mt_code add_entries(mt_xml page, const char *prefix, mt_arena *arena, mt_listing *out,
-                           mt_err *err)
+static mt_code add_entries(mt_xml page, const char *address, const char *prefix, mt_arena *arena,
+                           mt_listing *out, mt_err *err)
 {
     for (const mt_xml_leaf *leaf = page.items; page.count && leaf < page.items + page.count;
          leaf++) {
@@ -114,8 +114,8 @@ static mt_code add_entries(mt_xml page, const char *prefix, mt_arena *arena, mt_
         if (!(folder || file) || !mt_starts_with(leaf->text, prefix))
             continue;
         const char *name = leaf->text + strlen(prefix);
-        MT_TRY(mt_listing_add(out, (mt_bytes){(const uint8_t *)name, strcspn(name, "/")}, folder,
-                              arena, err));
+        MT_TRY(mt_listing_add(out, address, (mt_bytes){(const uint8_t *)name, strcspn(name, "/")},
+                              folder, arena, err));
     }
     return MT_OK;
 }
@@ -146,7 +146,7 @@ static mt_code list_page(mt_remote *remote, const char *folder, const char *pref
         rc = mt_fail(err, MT_ETOOLARGE, "%s: a page of the store's listing is too large", folder);
     if (!rc && !mt_xml_parse(mt_buffer_bytes(&reply.body), &scratch, &page))
         rc = mt_fail(err, MT_EIO, "%s: the store's listing is not valid XML", folder);
-    if (!rc && !(rc = add_entries(page, prefix, arena, out, err))) {
+    if (!rc && !(rc = add_entries(page, folder, prefix, arena, out, err))) {
         const char *next = mt_xml_find(page, is_azure ? "NextMarker" : "NextContinuationToken");
         const char *truncated = mt_xml_find(page, "IsTruncated");
         if (next ? *marker && strcmp(next, *marker) == 0
@@ -170,11 +170,15 @@ static mt_code remote_list(mt_store *store, const char *folder, mt_arena *arena,
                *marker = NULL;
     if (!prefix)
         return mt_out_of_memory(err);
+    size_t before = arena->used;
     for (int pages = 0; pages == 0 || marker; pages++) {
         if (pages == MAX_LISTING_PAGES)
             return mt_fail(err, MT_ETOOLARGE, "%s: its listing has more than %d pages", folder,
                            MAX_LISTING_PAGES);
         MT_TRY(list_page(remote, folder, prefix, &marker, arena, out, err));
+        if ((arena->used - before) >> 20 >= MAX_LISTING_MIB)
+            return mt_fail(err, MT_ETOOLARGE, "%s: its listing takes more than %d MiB", folder,
+                           MAX_LISTING_MIB);
     }
     return MT_OK;
 }

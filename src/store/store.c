@@ -49,9 +49,12 @@ mt_code mt_store_get(mt_store *store, const char *address, uint64_t limit, mt_ar
     return mt_store_read_all(store, &object, limit, arena, out, err);
 }
 
-mt_code mt_listing_add(mt_listing *listing, mt_bytes name, bool folder, mt_arena *arena,
-                       mt_err *err)
+mt_code mt_listing_add(mt_listing *listing, const char *address, mt_bytes name, bool folder,
+                       mt_arena *arena, mt_err *err)
 {
+    if (name.size && listing->count == MT_MAX_FILES)
+        return mt_fail(err, MT_ETOOLARGE, "%s has more than %d files and folders", address,
+                       MT_MAX_FILES);
     mt_listed *items =
         name.size ? mt_arena_grow(arena, listing->items, listing->count, sizeof *items) : NULL;
     if (items) {

@@ -29,6 +29,8 @@ typedef struct {
 } mt_listed;
 
 /* What lies directly in a folder. Starts as {0}. */
+enum { MT_MAX_FILES = 500000 }; /* In one listing, under a folder, or of a table. */
+
 typedef struct {
     mt_listed *items;
     size_t count;
@@ -86,9 +88,9 @@ mt_code mt_store_read_all(mt_store *store, const mt_object *object, uint64_t lim
 mt_code mt_store_get(mt_store *store, const char *address, uint64_t limit, mt_arena *arena,
                      mt_bytes *out, mt_err *err);
 
-/* For implementations of list. Passes over an empty name. */
-mt_code mt_listing_add(mt_listing *listing, mt_bytes name, bool folder, mt_arena *arena,
-                       mt_err *err);
+/* For implementations of list, whose folder is at the address. Passes over an empty name. */
+mt_code mt_listing_add(mt_listing *listing, const char *address, mt_bytes name, bool folder,
+                       mt_arena *arena, mt_err *err);
 
 /* The threads for tasks that read from the store. */
 static inline mt_pool *mt_store_pool(const mt_store *store, mt_pool *processors)

@@ -5,8 +5,6 @@
 #include "base/text.h"
 #include "store/path.h"
 
-enum { MOST_FILES = 1 << 22 };
-
 typedef struct {
     const char *address;
     mt_arena scratch;
@@ -18,14 +16,25 @@ typedef struct {
     folder *folders;
     size_t count, level_start;
     mt_names files;
+    atomic_size_t files_found, folders_found; /* A level may be far past the limits. */
 } walker;
 
 static mt_code list_folder(void *context, size_t index, size_t lane, mt_err *err)
 {
     (void)lane;
-    const walker *w = context;
+    walker *w = context;
     folder *f = &w->folders[w->level_start + index];
-    return w->walk->list(w->walk->context, f->address, &f->scratch, &f->inside, err);
+    MT_TRY(w->walk->list(w->walk->context, f->address, &f->scratch, &f->inside, err));
+    size_t folders = 0;
+    for (size_t i = 0; i < f->inside.count; i++)
+        folders += f->inside.items[i].folder;
+    if ((w->folders_found += folders) > w->walk->most_folders)
+        return mt_fail(err, MT_ETOOLARGE, "%s has more than %zu folders; name a longer prefix",
+                       w->folders->address, w->walk->most_folders);
+    if ((w->files_found += f->inside.count - folders) > MT_MAX_FILES)
+        return mt_fail(err, MT_ETOOLARGE, "%s has more than %d files", w->folders->address,
+                       MT_MAX_FILES);
+    return MT_OK;
 }
 
 static void add_folder(walker *w, const char *address, mt_arena *arena)
@@ -45,7 +54,6 @@ static void take_entries(walker *w, size_t index, mt_arena *arena)
         else
             mt_names_add(&w->files, address, arena);
     }
-    mt_arena_release(&w->folders[index].scratch);
 }
 
 mt_code mt_walk_files(const mt_walk *walk, const char *top, mt_arena *arena, mt_names *out,
@@ -55,15 +63,13 @@ mt_code mt_walk_files(const mt_walk *walk, const char *top, mt_arena *arena, mt_
     add_folder(&w, top, arena);
     while (!arena->failed && w.level_start < w.count) {
         size_t end = w.count;
-        if (end > walk->most_folders)
-            return mt_fail(err, MT_ETOOLARGE, "%s has more than %zu folders; name a longer prefix",
-                           top, walk->most_folders);
         mt_code rc = mt_pool_run(walk->pool, end - w.level_start, list_folder, &w, err);
-        for (; w.level_start < end; w.level_start++)
-            take_entries(&w, w.level_start, arena);
+        for (; w.level_start < end; w.level_start++) {
+            if (!rc)
+                take_entries(&w, w.level_start, arena);
+            mt_arena_release(&w.folders[w.level_start].scratch);
+        }
         MT_TRY(rc);
-        if (w.files.count > MOST_FILES)
-            return mt_fail(err, MT_ETOOLARGE, "%s has more than %d files", top, MOST_FILES);
     }
     MT_TRY(mt_arena_check(arena, err));
     if (w.files.count)

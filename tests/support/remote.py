@@ -7,6 +7,7 @@ from support.common import output
 from support.server import index_and_load, refresh, schema_for
 from support.stores import KEY_ID, REGION, SECRET
 
+ROLE = "arn:aws:iam::123456789012:role/reader"
 KEYS = {"access_key_id": KEY_ID, "access_key_value": SECRET}
 
 

@@ -7,11 +7,7 @@
 #include "codec/parquet/writer.h"
 
 /* A page ends with the row that takes it to either bound. */
-enum {
-    MOST_PAGE_BYTES = 1 << 20,
-    MOST_PAGE_ROWS = 1 << 16,
-    LARGEST_VALUE = MT_PARQUET_MAX_PAGE_SIZE / 2
-};
+enum { MOST_PAGE_BYTES = 1 << 20, MOST_PAGE_ROWS = 1 << 16, LARGEST_ROW = 256 << 20 };
 
 /* Only runs are written, as zstd shrinks what repeats in them. */
 typedef struct {
@@ -25,7 +21,7 @@ typedef struct {
     level_run repetitions, definitions;
     mt_buffer *values;
     size_t levels, booleans;
-    bool stray_null, too_large;
+    bool stray_null;
 } page;
 
 static void end_run(level_run *run)
@@ -66,7 +62,7 @@ static void add_values(page *p, const mt_column *values, size_t first, size_t en
             if (!p->values->failed)
                 p->values->data[p->values->size - 1] |=
                     (uint8_t)((value.data[0] != 0) << p->booleans++ % 8);
-        } else if (!(p->too_large |= value.size > LARGEST_VALUE)) {
+        } else {
             mt_buffer_add(p->values, &(uint32_t){(uint32_t)value.size}, sizeof(uint32_t));
             mt_buffer_add(p->values, value.data, value.size);
         }
@@ -114,8 +110,8 @@ static mt_code write_page(mt_parquet_group *g, page *p, mt_parquet_written *chun
     if (column->leaf.list_depth || column->optional)
         add_levels(&p->definitions, &g->body);
     size_t size = g->body.size + g->values.size, start = g->pages.size;
-    if (p->too_large || size > MT_PARQUET_MAX_PAGE_SIZE)
-        return mt_fail(err, MT_ETOOLARGE, "a row is over the limit of %d bytes", LARGEST_VALUE);
+    if (size > MT_PARQUET_MAX_PAGE_SIZE)
+        return mt_fail(err, MT_ETOOLARGE, "a row has more values than a page can hold");
     if (!column->uncompressed)
         mt_buffer_add(&g->body, g->values.data, g->values.size);
     if (g->body.failed || g->values.failed)
@@ -169,6 +165,16 @@ static mt_code check_layout(const mt_parquet_output *column, mt_err *err)
     return MT_OK;
 }
 
+static size_t row_size(const mt_column *column, size_t row)
+{
+    size_t end = row + 1;
+    for (; column && column->layout != MT_LAYOUT_FIXED; column = column->child) {
+        row = (size_t)column->offsets[row];
+        end = (size_t)column->offsets[end];
+    }
+    return (end - row) * (column ? column->width : 1);
+}
+
 static mt_code write_chunk(mt_parquet_group *g, const mt_parquet_output *column, size_t row,
                            size_t end, mt_err *err)
 {
@@ -179,6 +185,9 @@ static mt_code write_chunk(mt_parquet_group *g, const mt_parquet_output *column,
         page p = {column, {.out = &g->repetitions}, {.out = &g->definitions}, .values = &g->values};
         for (size_t last = MT_MIN(end, row + MOST_PAGE_ROWS);
              row < last && g->values.size < MOST_PAGE_BYTES; row++) {
+            if (row_size(column->values, row) > LARGEST_ROW)
+                return mt_fail(err, MT_ETOOLARGE, "a row is over the limit of %d bytes",
+                               LARGEST_ROW);
             shred(&p, column->values, row, row + 1, 0, 0, 0);
             if (p.stray_null)
                 return mt_fail(err, MT_EPARAM, "it is required, but row %zu is null", row);

@@ -62,12 +62,12 @@ static mt_code parse(mt_bytes text, json_object **out, mt_err *err)
     text = mt_text_without_bom(text);
     if (!mt_text_trim(text).size)
         text = mt_text("{}");
-    if (!mt_text_is_utf8(text))
-        return mt_fail(err, MT_EBODY, "the body is not UTF-8");
-    if (mt_json_parse(text, out, err))
-        return mt_fail(err, err->code == MT_ECORRUPT ? MT_EBODY : err->code, "the body: %s",
-                       err->message);
-    return *out ? MT_OK : mt_fail(err, MT_EBODY, "the body must be an object");
+    if (!mt_json_parse(text, out, err))
+        return *out ? MT_OK : mt_fail(err, MT_EBODY, "the body must be an object");
+    if (err->code != MT_ECORRUPT)
+        return mt_wrap(err, "the body");
+    return mt_text_is_utf8(text) ? mt_fail(err, MT_EBODY, "the body: %s", err->message)
+                                 : mt_fail(err, MT_EBODY, "the body is not UTF-8");
 }
 
 static mt_code run(const mt_rest_handler *handler, const char *database, mt_rest_call *call,

@@ -19,6 +19,7 @@ typedef struct {
     size_t manifest_count;
     entry_list *listed; /* By each manifest. */
     entry_list all;
+    atomic_size_t entries;
 } explorer;
 
 static mt_code fetch(const explorer *e, const char *recorded, mt_arena *arena, const char **address,
@@ -66,16 +67,16 @@ static mt_code read_list(explorer *e, mt_arena *arena, mt_err *err)
 
 static mt_code read_manifest(void *context, size_t index, size_t lane, mt_err *err)
 {
-    const explorer *e = context;
+    explorer *e = context;
     entry_list *out = &e->listed[index];
     mt_arena scratch = {0};
     mt_bytes content;
     const char *address;
     mt_code rc = fetch(e, e->manifests[index].path, &scratch, &address, &content, err);
-    if (!rc && mt_iceberg_manifest_decode(&e->metadata, &e->manifests[index], content,
+    if (!rc && mt_iceberg_manifest_decode(&e->metadata, &e->manifests[index], content, &e->entries,
                                           &e->lane_arenas[lane], &out->items, &out->count, err))
         rc = mt_wrap(err, "manifest %s", address);
-    if (rc) {
+    if (rc && e->entries <= MT_MAX_FILES) { /* That is the table's fault, not this file's. */
         out->count = 0;
         rc = mt_source_forgive(e->request, address, err);
     }
@@ -116,6 +117,10 @@ static mt_code find_file(void *context, size_t index, size_t lane, mt_err *err)
 static mt_code find_files(explorer *e, mt_arena *arena, mt_err *err)
 {
     MT_TRY(read_list(e, arena, err));
+    size_t claimed = 0;
+    for (size_t m = 0; m < e->manifest_count; m++)
+        claimed += (size_t)MT_MAX(e->manifests[m].live_files, 0);
+    MT_TRY(mt_table_check_files(claimed, err));
     if (!(e->listed = MT_NEW(arena, entry_list, e->manifest_count)))
         return mt_out_of_memory(err);
     MT_TRY(mt_pool_run(e->request->pool, e->manifest_count, read_manifest, e, err));

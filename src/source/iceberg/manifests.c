@@ -204,14 +204,16 @@ static mt_code pick_entry(const mt_iceberg *table, const mt_iceberg_manifest *ma
 }
 
 mt_code mt_iceberg_manifest_decode(const mt_iceberg *table, const mt_iceberg_manifest *manifest,
-                                   mt_bytes content, mt_arena *arena, mt_iceberg_entry **out,
-                                   size_t *count, mt_err *err)
+                                   mt_bytes content, atomic_size_t *entries, mt_arena *arena,
+                                   mt_iceberg_entry **out, size_t *count, mt_err *err)
 {
     mt_avro_picker picker = {.arena = arena};
     mt_avro_file records;
     mt_avro record;
     *count = 0;
     mt_code rc = mt_avro_open(content, &records, err);
+    if (!rc)
+        rc = mt_table_check_files(*entries += records.count, err);
     if (!rc && !(*out = MT_NEW(arena, mt_iceberg_entry, records.count)))
         rc = mt_out_of_memory(err);
     for (size_t i = 0; !rc && i < records.count && !(rc = mt_avro_next(&records, &record, err));

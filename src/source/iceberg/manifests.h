@@ -28,6 +28,7 @@ typedef struct {
 mt_code mt_iceberg_list_decode(const mt_iceberg *table, mt_bytes content, mt_arena *arena,
                                mt_iceberg_manifest **out, size_t *count, mt_err *err);
 
+/* Adds to the entries that the snapshot has, whose limit is checked before any is decoded. */
 mt_code mt_iceberg_manifest_decode(const mt_iceberg *table, const mt_iceberg_manifest *manifest,
-                                   mt_bytes content, mt_arena *arena, mt_iceberg_entry **out,
-                                   size_t *count, mt_err *err);
+                                   mt_bytes content, atomic_size_t *entries, mt_arena *arena,
+                                   mt_iceberg_entry **out, size_t *count, mt_err *err);

@@ -7,7 +7,7 @@
 #include "store/path.h"
 #include "store/walk.h"
 
-enum { MOST_FOLDERS = 1 << 22, MAGIC_SIZE = 4 };
+enum { MAGIC_SIZE = 4 };
 
 const mt_file_kind mt_parquet_files = {
     "Parquet", "*.@(parquet|parq|pq)?(.@(gz|gzip|snappy|sz|zst|zstd|br|brotli|lz4))", "PAR1"};
@@ -114,7 +114,7 @@ static mt_code list_folder(const void *context, const char *folder, mt_arena *sc
 mt_code mt_folder_find_files(const mt_source_request *request, const mt_file_kind *kind,
                              mt_arena *arena, mt_names *out, mt_err *err)
 {
-    mt_walk walk = {list_folder, &(search){request, kind}, request->pool, MOST_FOLDERS};
+    mt_walk walk = {list_folder, &(search){request, kind}, request->pool, MT_MAX_FILES};
     *out = (mt_names){0};
     mt_object file;
     /* In a bucket, an empty object may stand for the folder of its name. */

@@ -47,6 +47,8 @@ static mt_code check_links(mt_store *store, const char *folder, mt_arena *arena,
     mt_listing inside = {0};
     mt_code rc =
         folder ? store->ops->list(store, folder, arena, &inside, err) : mt_out_of_memory(err);
+    if (rc) /* Part of a listing would leave links unchecked. */
+        return rc == MT_ENOFILE ? MT_OK : rc;
     for (size_t i = 0; rc != MT_EDENIED && i < inside.count; i++) {
         const char *address = mt_path_join(arena, folder, inside.items[i].name);
         if (!address)
@@ -136,6 +138,7 @@ static mt_code read_table(explorer *e, mt_arena *arena, mt_table *table, mt_err 
 {
     MT_TRY(list_parts(e, arena, table, err));
     size_t count = e->listed[NAME].rows;
+    MT_TRY(mt_table_check_files(count, err));
     e->versions = MT_NEW(arena, mt_buffer, count);
     table->data_files = MT_NEW(arena, mt_data_file, count);
     MT_TRY(mt_arena_check(arena, err));

@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "mtable/requests.h"
 
-enum { MOST_FILES = 1 << 24 };
 static const uint64_t MOST_ROWS = UINT64_C(1) << 38;
 
 typedef struct {
@@ -41,8 +40,6 @@ static mt_code cut(packer *p, const mt_table *table, mt_arena *arena, mt_err *er
     }
     if (total > MOST_ROWS)
         return mt_fail(err, MT_ETOOLARGE, "the table has more than %" PRIu64 " rows", MOST_ROWS);
-    if (table->data_file_count > MOST_FILES)
-        return mt_fail(err, MT_ETOOLARGE, "the table has more than %d files", MOST_FILES);
     if (!(p->parts = MT_NEW(arena, part, count)))
         return mt_out_of_memory(err);
     for (size_t i = 0; i < table->data_file_count; i++) {

@@ -22,3 +22,10 @@ const mt_table_column *mt_table_column_named(const mt_table *table, const char *
             return &table->columns[i];
     return NULL;
 }
+
+mt_code mt_table_check_files(size_t count, mt_err *err)
+{
+    return count > MT_MAX_FILES
+               ? mt_fail(err, MT_ETOOLARGE, "the table has more than %d files", MT_MAX_FILES)
+               : MT_OK;
+}

@@ -50,3 +50,5 @@ mt_fragment mt_table_fragment(const mt_table *table, mt_column_group *group);
 
 /* NULL if there is none. */
 const mt_table_column *mt_table_column_named(const mt_table *table, const char *name);
+
+mt_code mt_table_check_files(size_t count, mt_err *err);

@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
 
 #include <cmocka.h>
 
@@ -78,6 +79,21 @@ static void test_json_strings_end_at_their_own_quote(void **state)
     assert_int_equal(mt_json_parse(mt_text("[\"\\\\\",NaN,\"\"]"), &json, &err), MT_ECORRUPT);
 }
 
+static void test_json_past_a_limit_is_not_called_invalid(void **state)
+{
+    (void)state;
+    size_t size = (size_t)1 << 30;
+    uint8_t *text = calloc(size, 1);
+    bool valid;
+    mt_err err;
+    assert_non_null(text);
+    assert_int_equal(mt_json_validate((mt_bytes){text, size}, &valid, &err), MT_ETOOLARGE);
+    assert_non_null(strstr(err.message, "1 GiB"));
+    assert_int_equal(mt_json_validate((mt_bytes){text, size - 1}, &valid, &err), MT_OK);
+    assert_false(valid);
+    free(text);
+}
+
 static void test_a_stray_byte_is_found_anywhere_in_ascii(void **state)
 {
     (void)state;
@@ -136,6 +152,7 @@ int main(void)
         cmocka_unit_test(test_a_cursor_stays_in_bounds),
         cmocka_unit_test(test_json_integers_are_exact_or_refused),
         cmocka_unit_test(test_json_is_strict),
+        cmocka_unit_test(test_json_past_a_limit_is_not_called_invalid),
         cmocka_unit_test(test_json_strings_end_at_their_own_quote),
         cmocka_unit_test(test_a_stray_byte_is_found_anywhere_in_ascii),
         cmocka_unit_test(test_errors_gain_context_and_stay_printable),
