@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 
 import numpy as np
 import pyarrow as pa
@@ -24,6 +25,7 @@ from support.lakes import (
     served,
     write,
 )
+from support.paths import MTABLE
 from support.remote import KEYS
 from support.server import SPEC, create_index, index_and_load, refresh, schema_for
 from support.stores import REGION
@@ -371,3 +373,16 @@ def test_a_prefix_in_an_object_store(serve, minio, tmp_path):
     assert ids(client, "docs") == ids_in(source, "--spec", spec) == [1, 7]
     (row,) = records("query", f"{source}2/k=x/1.parquet", "--spec", spec)
     assert row["id"] == 2
+
+
+@pytest.mark.parametrize("mode", [0o600, 0o300], ids=["not searchable", "not readable"])
+def test_a_folder_that_is_closed_is_not_passed_over(tmp_path, mode):
+    for name in ("open", "closed"):
+        (tmp_path / name).mkdir()
+        pq.write_table(pa.table({"id": [1]}), tmp_path / name / "a.parquet")
+    (tmp_path / "closed").chmod(mode)
+    as_a_user = [] if os.geteuid() else ["setpriv", "--bounding-set=-dac_override,-dac_read_search"]
+    done = subprocess.run([*as_a_user, MTABLE, "count", tmp_path], capture_output=True, text=True)
+    (tmp_path / "closed").chmod(0o700)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "closed: Permission denied" in done.stderr

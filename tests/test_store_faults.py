@@ -3,7 +3,10 @@
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from support.common import error_of, records, refused, rows
@@ -142,3 +145,24 @@ def test_a_stalled_store_holds_up_no_other(remote, serve, small):
             assert len(client.query("local", 'tag == "v1"', timeout=10)) == 18
         finally:
             server.stop()
+
+
+@pytest.mark.parametrize(
+    ("page", "cause"),
+    [
+        ("<html><body>Back soon</body></html>", "not a listing"),
+        ("<Error><Code>InternalError</Code></Error>", "not a listing"),
+        ("<ListBucketResult><Contents>", "not valid XML"),
+        ("<ListBucketResult><IsTruncated>true</IsTruncated></ListBucketResult>", "its next page"),
+    ],
+)
+def test_a_folder_with_a_faulty_listing_is_not_empty(minio, proxy, tmp_path, page, cause):
+    for name in "ab":
+        (tmp_path / "lake" / name).mkdir(parents=True)
+        pq.write_table(pa.table({"id": [1]}), tmp_path / "lake" / name / "0.parquet")
+    folder = tmp_path / "lake"
+    remote = Remote(minio, proxy, tmp_path / "cache", SimpleNamespace(folder=folder), folder / "a")
+    remote.source = f"s3://{remote.bucket}"
+    assert remote.count() == 2
+    proxy.fault = lambda request: reply(200, page) if "prefix=b" in request.target else None
+    assert cause in error_of("count", remote.source, env=remote.env())

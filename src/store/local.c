@@ -1,6 +1,7 @@
 /* Sources on local disk. Every access resolves its path again, so a link made later leads nowhere
  * new. */
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
@@ -103,12 +104,21 @@ static mt_code local_list(mt_store *store, const char *folder, mt_arena *arena, 
     if (!listing)
         return mt_file_error(folder, err);
     mt_code rc = MT_OK;
-    for (const struct dirent *entry; !rc && (entry = readdir(listing));) {
+    while (!rc) {
+        errno = 0;
+        const struct dirent *entry = readdir(listing);
+        if (!entry) {
+            rc = errno ? mt_file_error(folder, err) : MT_OK;
+            break;
+        }
         struct stat status;
-        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 &&
-            fstatat(dirfd(listing), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0)
+        if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
+            continue;
+        if (fstatat(dirfd(listing), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0)
             rc = mt_listing_add(out, folder, mt_text(entry->d_name), S_ISDIR(status.st_mode), arena,
                                 err);
+        else if (errno != ENOENT) /* To pass over an entry that is there could lose rows. */
+            rc = mt_file_error(folder, err);
     }
     closedir(listing);
     return rc;
