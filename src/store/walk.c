@@ -28,10 +28,12 @@ static mt_code list_folder(void *context, size_t index, size_t lane, mt_err *err
     size_t folders = 0;
     for (size_t i = 0; i < f->inside.count; i++)
         folders += f->inside.items[i].folder;
-    if ((w->folders_found += folders) > w->walk->most_folders)
+    w->folders_found += folders;
+    w->files_found += f->inside.count - folders;
+    if (w->folders_found > w->walk->most_folders)
         return mt_fail(err, MT_ETOOLARGE, "%s has more than %zu folders; name a longer prefix",
                        w->folders->address, w->walk->most_folders);
-    if ((w->files_found += f->inside.count - folders) > MT_MAX_FILES)
+    if (w->files_found > MT_MAX_FILES)
         return mt_fail(err, MT_ETOOLARGE, "%s has more than %d files", w->folders->address,
                        MT_MAX_FILES);
     return MT_OK;

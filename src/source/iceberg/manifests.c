@@ -213,7 +213,7 @@ mt_code mt_iceberg_manifest_decode(const mt_iceberg *table, const mt_iceberg_man
     *count = 0;
     mt_code rc = mt_avro_open(content, &records, err);
     if (!rc)
-        rc = mt_table_check_files(*entries += records.count, err);
+        rc = mt_table_check_files(atomic_fetch_add(entries, records.count) + records.count, err);
     if (!rc && !(*out = MT_NEW(arena, mt_iceberg_entry, records.count)))
         rc = mt_out_of_memory(err);
     for (size_t i = 0; !rc && i < records.count && !(rc = mt_avro_next(&records, &record, err));

@@ -32,8 +32,9 @@ static void read_manifest(const mt_iceberg *table, const mt_iceberg_manifest *ma
     size_t count;
     mt_err err;
     fuzz_touch_string(manifest->path);
-    if (!fuzz_accepted(mt_iceberg_manifest_decode(table, manifest, content, &(atomic_size_t){0},
-                                                  arena, &entries, &count, &err),
+    atomic_size_t seen = 0;
+    if (!fuzz_accepted(mt_iceberg_manifest_decode(table, manifest, content, &seen, arena, &entries,
+                                                  &count, &err),
                        &err))
         return;
     for (size_t i = 0; i < MT_MIN(count, (size_t)MOST_ENTRIES); i++) {
