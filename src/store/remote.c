@@ -120,16 +120,6 @@ static mt_code add_entries(mt_xml page, const char *address, const char *prefix,
     return MT_OK;
 }
 
-/* Any other document, such as a gateway's notice, would read as an empty folder. */
-static bool is_listing(mt_xml page)
-{
-    static const char roots[] = "ListBucketResult EnumerationResults";
-    for (size_t i = 0; i < page.count; i++)
-        if (mt_has_word(roots, page.items[i].parent) || mt_has_word(roots, page.items[i].name))
-            return true;
-    return false;
-}
-
 /* Sets *marker to where the next page starts, or to NULL. */
 static mt_code list_page(mt_remote *remote, const char *folder, const char *prefix,
                          const char **marker, mt_arena *arena, mt_listing *out, mt_err *err)
@@ -156,7 +146,8 @@ static mt_code list_page(mt_remote *remote, const char *folder, const char *pref
         rc = mt_fail(err, MT_ETOOLARGE, "%s: a page of the store's listing is too large", folder);
     if (!rc && !mt_xml_parse(mt_buffer_bytes(&reply.body), &scratch, &page))
         rc = mt_fail(err, MT_EIO, "%s: the store's listing is not valid XML", folder);
-    if (!rc && !is_listing(page))
+    /* Any other document, such as a gateway's notice, would read as an empty folder. */
+    if (!rc && strcmp(page.root, is_azure ? "EnumerationResults" : "ListBucketResult") != 0)
         rc = mt_fail(err, MT_EIO, "%s: the store's reply is not a listing", folder);
     if (!rc && !(rc = add_entries(page, folder, prefix, arena, out, err))) {
         const char *next = mt_xml_find(page, is_azure ? "NextMarker" : "NextContinuationToken");

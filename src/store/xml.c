@@ -66,6 +66,7 @@ bool mt_xml_parse(mt_bytes text, mt_arena *arena, mt_xml *out)
     XML_ParserFree(parser);
     mt_buffer_free(&r.text);
     out->count = parsed ? out->count : 0;
+    out->root = parsed ? r.open[1] : "";
     return parsed;
 }
 

@@ -11,6 +11,7 @@ typedef struct {
 typedef struct {
     mt_xml_leaf *items;
     size_t count;
+    const char *root; /* The name of the outermost element. */
 } mt_xml;
 
 /* False for what is not XML, and when memory runs out. */
