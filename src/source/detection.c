@@ -15,31 +15,20 @@ const mt_format *mt_format_by_address(const char *address)
                                                            : &mt_milvus_table_format;
 }
 
-/* A folder that cannot be walked counts too, unless snapshots are why, so that its error shows. */
-static mt_code holds_files(const mt_source_request *request, const mt_file_kind *kind, bool *out,
-                           mt_err *err)
+/* Sets *out to the format if the folder holds such files. A folder that cannot be walked counts
+ * too, unless snapshots are why, so that its error shows. */
+static mt_code try_format(const mt_source_request *request, const mt_file_kind *kind,
+                          const mt_format *format, const mt_format **out, mt_err *err)
 {
     mt_arena scratch = {0};
     mt_names found;
     mt_code rc = mt_folder_find_files(request, kind, &scratch, &found, err);
-    *out = !rc ||
-           (rc != MT_ENOFILE && rc != MT_ETOOLARGE &&
-            (mt_snapshots_find(request, FOLDERS_TO_SEARCH, &scratch, &found, err) || !found.count));
+    if (!rc ||
+        (rc != MT_ENOFILE && rc != MT_ETOOLARGE &&
+         (mt_snapshots_find(request, FOLDERS_TO_SEARCH, &scratch, &found, err) || !found.count)))
+        *out = format;
     mt_arena_release(&scratch);
     return rc == MT_ETOOLARGE ? rc : MT_OK;
-}
-
-static mt_code find_by_files(const mt_source_request *request, const mt_format **out, mt_err *err)
-{
-    bool holds;
-    MT_TRY(holds_files(request, &mt_parquet_files, &holds, err));
-    if (holds) {
-        *out = &mt_parquet_format;
-        return MT_OK;
-    }
-    MT_TRY(holds_files(request, &mt_vortex_files, &holds, err));
-    *out = holds ? &mt_vortex_format : &mt_milvus_table_format;
-    return MT_OK;
 }
 
 mt_code mt_format_by_content(const mt_source_request *request, const mt_format **out, mt_err *err)
@@ -64,6 +53,8 @@ mt_code mt_format_by_content(const mt_source_request *request, const mt_format *
     else if (!inside.count && mt_file_kind_names(&mt_parquet_files, request->address))
         *out = &mt_parquet_format;
     else
-        return find_by_files(request, out, err);
+        MT_TRY(try_format(request, &mt_parquet_files, &mt_parquet_format, out, err));
+    if (*out == &mt_milvus_table_format)
+        MT_TRY(try_format(request, &mt_vortex_files, &mt_vortex_format, out, err));
     return MT_OK;
 }

@@ -28,9 +28,9 @@ typedef struct {
     bool folder;
 } mt_listed;
 
-/* What lies directly in a folder. Starts as {0}. */
 enum { MT_MAX_FILES = 500000 }; /* In one listing, under a folder, or of a table. */
 
+/* What lies directly in a folder. Starts as {0}. */
 typedef struct {
     mt_listed *items;
     size_t count;

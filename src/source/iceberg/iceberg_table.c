@@ -76,7 +76,8 @@ static mt_code read_manifest(void *context, size_t index, size_t lane, mt_err *e
     if (!rc && mt_iceberg_manifest_decode(&e->metadata, &e->manifests[index], content, &e->entries,
                                           &e->lane_arenas[lane], &out->items, &out->count, err))
         rc = mt_wrap(err, "manifest %s", address);
-    if (rc && e->entries <= MT_MAX_FILES) { /* That is the table's fault, not this file's. */
+    /* Too many files is no damage to this manifest, and ends the reading. */
+    if (rc && e->entries <= MT_MAX_FILES) {
         out->count = 0;
         rc = mt_source_forgive(e->request, address, err);
     }
