@@ -125,6 +125,28 @@ def test_requests(address, cause):
     assert cause in refusal(address, route, **body)
 
 
+@pytest.mark.parametrize("route", ["search", "hybrid_search"])
+def test_one_query_too_many_of_a_usual_length(address, route):
+    vectors = b",".join([str([0.12345678] * 768).encode()] * 16385)
+    search = b'"data": [%b]' % vectors
+    if route == "hybrid_search":
+        search = b'"search": [{"data": [[1, 2]]}, {%b}]' % search
+    body = b'{"collectionName": "docs", %b}' % search
+    assert "[1, 16384], not 16385" in fetch(address, f"/v2/vectordb/entities/{route}", body)[1]
+
+
+def test_only_queries_are_counted_as_queries(address):
+    many = {"filter": "id in {data}", "exprParams": {"data": list(range(16385))}, "limit": 1}
+    most = many | {"data": ONE * 16384, "annsField": "vec", "exprParams": {"data": [7]}}
+    for route, body, hits in [
+        ("search", NEAR | many, 1),
+        ("hybrid_search", {"search": [NEAR | many], "limit": 1}, 1),
+        ("search", most, 16384),
+    ]:
+        found = rest(address, f"entities/{route}", body | {"collectionName": "docs"})
+        assert len(found["data"]) == hits
+
+
 @pytest.mark.parametrize(("aggregates", "threads"), [(1, 2), (4, 2), (64, 16)])
 def test_groups_spread_over_threads(tmp_path, aggregates, threads):
     for part in range(16):

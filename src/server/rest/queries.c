@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/base64.h"
+#include "base/json_string.h"
 #include "base/text.h"
 
 static float number_in(mt_body vector, json_object *json)
@@ -148,4 +149,36 @@ mt_code mt_body_queries(mt_body list, const mt_schema *schema, mt_nearest *out, 
     out->vector_type = chosen.type;
     out->count = count;
     return mt_body_check(list, err);
+}
+
+mt_code mt_body_check_query_count(mt_bytes text, mt_err *err)
+{
+    enum { IN_BODY = 1, IN_LEG = 3 }; /* At other depths, `data` may be a template. */
+    mt_bytes name = {0};
+    size_t depth = 0, counted_at = 0, count = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        uint8_t c = text.data[i];
+        if (c == '"') {
+            size_t first = i + 1;
+            i = mt_json_string_end(text, i, &(bool){0});
+            name = (mt_bytes){text.data + first, i - first};
+        } else if (c == ',') {
+            count += depth == counted_at;
+            name.size = 0;
+        } else if (c == '[' || c == '{') {
+            if (c == '[' && !counted_at && (depth == IN_BODY || depth == IN_LEG) &&
+                mt_bytes_equal(name, mt_text("data"))) {
+                counted_at = depth + 1;
+                count = 1;
+            }
+            depth++;
+        } else if ((c == ']' || c == '}') && depth && depth-- == counted_at) {
+            if (count > MT_MAX_QUERIES)
+                return mt_fail(err, MT_EPARAM,
+                               "the number of query vectors (nq) must be in range [1, %d], not %zu",
+                               MT_MAX_QUERIES, count);
+            counted_at = 0;
+        }
+    }
+    return MT_OK;
 }

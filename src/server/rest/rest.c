@@ -1,5 +1,6 @@
 /* From a path to its route, and from the body's bytes to what the route reads. */
 #include "base/text.h"
+#include "server/rest/queries.h"
 #include "server/rest/routes.h"
 
 static const char PREFIX[] = "/v2/vectordb/";
@@ -62,6 +63,7 @@ static mt_code parse(mt_bytes text, json_object **out, mt_err *err)
     text = mt_text_without_bom(text);
     if (!mt_text_trim(text).size)
         text = mt_text("{}");
+    MT_TRY(mt_body_check_query_count(text, err));
     if (!mt_json_parse(text, out, err))
         return *out ? MT_OK : mt_fail(err, MT_EBODY, "the body must be an object");
     if (err->code != MT_ECORRUPT)
